@@ -1,0 +1,83 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type Sqlite from 'better-sqlite3';
+import type { CompiledQuery, QueryResult } from 'kysely';
+import { LRUCache } from 'lru-cache';
+import { loadAddon } from './addon.js';
+import { errorCode } from './errors.js';
+
+export const BUSY_TIMEOUT_MS = 5000;
+const LONGEST_PAUSE_MS = 20;
+
+/** One SQLite handle with our pragmas and its prepared statements. */
+export class Connection {
+  readonly #sqlite: Sqlite.Database;
+  readonly #statements = new LRUCache<string, Sqlite.Statement>({ max: 256 });
+
+  constructor(path: string) {
+    const Database = loadAddon();
+    this.#sqlite = new Database(path, {
+      timeout: BUSY_TIMEOUT_MS,
+      fileMustExist: true,
+    });
+    try {
+      this.#sqlite.exec(
+        'pragma foreign_keys = on; pragma synchronous = normal',
+      );
+    } catch (error) {
+      this.close();
+      throw error;
+    }
+  }
+
+  prepare(sql: string): Sqlite.Statement {
+    let statement = this.#statements.get(sql);
+    if (!statement) {
+      statement = this.#sqlite.prepare(sql);
+      this.#statements.set(sql, statement);
+    }
+    return statement;
+  }
+
+  execute<Row>({ sql, parameters }: CompiledQuery): QueryResult<Row> {
+    const statement = this.prepare(sql);
+    if (statement.reader) return { rows: statement.all(parameters) as Row[] };
+    const { changes, lastInsertRowid } = statement.run(parameters);
+    return {
+      rows: [],
+      numAffectedRows: BigInt(changes),
+      insertId: BigInt(lastInsertRowid),
+    };
+  }
+
+  exec(sql: string): void {
+    this.#sqlite.exec(sql);
+  }
+
+  /** Runs a statement that takes a lock. SQLite's own wait would block the event loop, so this one polls. */
+  async execWhenFree(sql: string, deadline: number): Promise<void> {
+    for (let pauseMs = 1; ; pauseMs = Math.min(pauseMs * 2, LONGEST_PAUSE_MS)) {
+      try {
+        this.exec(`pragma busy_timeout = 0; ${sql}`);
+        return;
+      } catch (error) {
+        if (
+          !errorCode(error).startsWith('SQLITE_BUSY') ||
+          performance.now() >= deadline
+        )
+          throw error;
+      } finally {
+        this.exec(`pragma busy_timeout = ${BUSY_TIMEOUT_MS}`);
+      }
+      await sleep(1 + Math.random() * pauseMs);
+    }
+  }
+
+  /** SQLite has already rolled back after some errors, such as a full disk. */
+  rollBack(): void {
+    if (this.#sqlite.inTransaction) this.exec('rollback');
+  }
+
+  close(): void {
+    this.#sqlite.close();
+  }
+}

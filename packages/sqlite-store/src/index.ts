@@ -1,0 +1,3 @@
+export { StoreError, type StoreErrorCode } from './errors.js';
+export type { Migration } from './migrate.js';
+export { type DatabaseOptions, openDatabase } from './open.js';
