@@ -15,14 +15,9 @@ export class Connection {
 
   constructor(path: string) {
     const Database = loadAddon();
-    this.#sqlite = new Database(path, {
-      timeout: BUSY_TIMEOUT_MS,
-      fileMustExist: true,
-    });
+    this.#sqlite = new Database(path, { timeout: BUSY_TIMEOUT_MS, fileMustExist: true });
     try {
-      this.#sqlite.exec(
-        'pragma foreign_keys = on; pragma synchronous = normal',
-      );
+      this.#sqlite.exec('pragma foreign_keys = on; pragma synchronous = normal');
     } catch (error) {
       this.close();
       throw error;
@@ -42,11 +37,7 @@ export class Connection {
     const statement = this.prepare(sql);
     if (statement.reader) return { rows: statement.all(parameters) as Row[] };
     const { changes, lastInsertRowid } = statement.run(parameters);
-    return {
-      rows: [],
-      numAffectedRows: BigInt(changes),
-      insertId: BigInt(lastInsertRowid),
-    };
+    return { rows: [], numAffectedRows: BigInt(changes), insertId: BigInt(lastInsertRowid) };
   }
 
   exec(sql: string): void {
@@ -60,11 +51,7 @@ export class Connection {
         this.exec(`pragma busy_timeout = 0; ${sql}`);
         return;
       } catch (error) {
-        if (
-          !errorCode(error).startsWith('SQLITE_BUSY') ||
-          performance.now() >= deadline
-        )
-          throw error;
+        if (!errorCode(error).startsWith('SQLITE_BUSY') || performance.now() >= deadline) throw error;
       } finally {
         this.exec(`pragma busy_timeout = ${BUSY_TIMEOUT_MS}`);
       }

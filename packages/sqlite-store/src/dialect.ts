@@ -27,9 +27,7 @@ class Session implements DatabaseConnection {
   async begin({ accessMode }: TransactionSettings): Promise<void> {
     try {
       this.#lease =
-        accessMode === 'read only'
-          ? this.#pool.beginRead()
-          : await this.#pool.beginWrite(this.#lockTimeoutMs);
+        accessMode === 'read only' ? this.#pool.beginRead() : await this.#pool.beginWrite(this.#lockTimeoutMs);
     } catch (error) {
       throw explain(error, this.#pool.path);
     }
@@ -38,10 +36,7 @@ class Session implements DatabaseConnection {
   async executeQuery<Row>(query: CompiledQuery): Promise<QueryResult<Row>> {
     try {
       if (this.#lease) return this.#lease.connection.execute(query);
-      const read = this.#pool.withReader(
-        (reader) =>
-          reader.prepare(query.sql).readonly && reader.execute<Row>(query),
-      );
+      const read = this.#pool.withReader((reader) => reader.prepare(query.sql).readonly && reader.execute<Row>(query));
       return read || (await this.#writeAlone(query));
     } catch (error) {
       throw explain(error, this.#pool.path);
@@ -81,10 +76,7 @@ class Session implements DatabaseConnection {
 }
 
 /** Kysely's SQLite dialect with `BEGIN IMMEDIATE`, cached statements, and reads that do not queue behind writes. */
-export function createDialect(
-  pool: Pool,
-  lockTimeoutMs: number = BUSY_TIMEOUT_MS,
-): Dialect {
+export function createDialect(pool: Pool, lockTimeoutMs: number = BUSY_TIMEOUT_MS): Dialect {
   const driver: Driver = {
     init: async () => {},
     acquireConnection: async () => new Session(pool, lockTimeoutMs),

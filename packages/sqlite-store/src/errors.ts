@@ -1,12 +1,5 @@
 export type StoreErrorCode =
-  | 'busy'
-  | 'damaged'
-  | 'disk_full'
-  | 'io'
-  | 'migration_failed'
-  | 'newer_schema'
-  | 'not_ours'
-  | 'read_only';
+  'busy' | 'damaged' | 'disk_full' | 'io' | 'migration_failed' | 'newer_schema' | 'not_ours' | 'read_only';
 
 /** A database problem that a person can fix. The message names the file and says what to do. */
 export class StoreError extends Error {
@@ -20,11 +13,7 @@ export class StoreError extends Error {
 }
 
 const CAUSES: [RegExp, StoreErrorCode, string][] = [
-  [
-    /^SQLITE_BUSY/,
-    'busy',
-    'is locked by another process. Try again when that process has finished.',
-  ],
+  [/^SQLITE_BUSY/, 'busy', 'is locked by another process. Try again when that process has finished.'],
   [
     /^(SQLITE_FULL|SQLITE_IOERR_SHMSIZE|ENOSPC|EDQUOT)$/,
     'disk_full',
@@ -35,22 +24,10 @@ const CAUSES: [RegExp, StoreErrorCode, string][] = [
     'read_only',
     'is read-only, or its folder is. Make both writable, or choose another path.',
   ],
-  [
-    /^SQLITE_NOTADB$/,
-    'not_ours',
-    'is not a SQLite database. Choose another path.',
-  ],
-  [
-    /^(SQLITE_CANTOPEN|ENOTDIR|EEXIST)/,
-    'io',
-    'cannot be opened. Check that it is a file, in a writable folder.',
-  ],
+  [/^SQLITE_NOTADB$/, 'not_ours', 'is not a SQLite database. Choose another path.'],
+  [/^(SQLITE_CANTOPEN|ENOTDIR|EEXIST)/, 'io', 'cannot be opened. Check that it is a file, in a writable folder.'],
   [/^SQLITE_CORRUPT/, 'damaged', 'is damaged. Restore it from a backup.'],
-  [
-    /^SQLITE_IOERR/,
-    'io',
-    'could not be read or written. Check the disk and its free space.',
-  ],
+  [/^SQLITE_IOERR/, 'io', 'could not be read or written. Check the disk and its free space.'],
 ];
 
 export function errorCode(error: unknown): string {
@@ -60,7 +37,5 @@ export function errorCode(error: unknown): string {
 /** Turns a failure of the file or the disk into a `StoreError`. Others, such as a broken constraint, pass through. */
 export function explain(error: unknown, path: string): unknown {
   const cause = CAUSES.find(([pattern]) => pattern.test(errorCode(error)));
-  return cause
-    ? new StoreError(cause[1], `${path} ${cause[2]}`, { cause: error })
-    : error;
+  return cause ? new StoreError(cause[1], `${path} ${cause[2]}`, { cause: error }) : error;
 }

@@ -21,17 +21,10 @@ const MIGRATION_WAIT_MS = 120_000;
 
 /** Brings the file up to date. Nothing is written until it is known to be ours and no newer than this program. */
 export async function migrate(pool: Pool, schema: Schema): Promise<void> {
-  const db = new Kysely<unknown>({
-    dialect: createDialect(pool, MIGRATION_WAIT_MS),
-  });
+  const db = new Kysely<unknown>({ dialect: createDialect(pool, MIGRATION_WAIT_MS) });
   const snapshot = db.transaction().setAccessMode('read only');
-  const { pending } = await snapshot.execute((trx) =>
-    inspect(trx, pool.path, schema),
-  );
-  await pool.writer.execWhenFree(
-    'pragma journal_mode = wal',
-    performance.now() + MIGRATION_WAIT_MS,
-  );
+  const { pending } = await snapshot.execute((trx) => inspect(trx, pool.path, schema));
+  await pool.writer.execWhenFree('pragma journal_mode = wal', performance.now() + MIGRATION_WAIT_MS);
   if (pending.length === 0) return;
 
   // With foreign keys on, rebuilding a table would cascade its DROP into the tables that refer to it.
@@ -40,40 +33,24 @@ export async function migrate(pool: Pool, schema: Schema): Promise<void> {
   pool.writer.exec('pragma foreign_keys = on');
 }
 
-async function applyPending(
-  trx: Kysely<unknown>,
-  pool: Pool,
-  schema: Schema,
-): Promise<void> {
+async function applyPending(trx: Kysely<unknown>, pool: Pool, schema: Schema): Promise<void> {
   const { isNew, pending } = await inspect(trx, pool.path, schema);
   if (!pending[0]) return;
   if (isNew) {
-    await sql`pragma application_id = ${sql.lit(toInteger(schema.applicationId))}`.execute(
-      trx,
-    );
-    await sql`create table migrations (name text primary key, applied_at text not null)`.execute(
-      trx,
-    );
+    await sql`pragma application_id = ${sql.lit(toInteger(schema.applicationId))}`.execute(trx);
+    await sql`create table migrations (name text primary key, applied_at text not null)`.execute(trx);
   } else {
     backUp(pool, `${pool.path}.before-${pending[0].name}.bak`);
   }
   for (const migration of pending) await apply(trx, pool.path, migration);
 }
 
-async function apply(
-  trx: Kysely<unknown>,
-  path: string,
-  migration: Migration,
-): Promise<void> {
+async function apply(trx: Kysely<unknown>, path: string, migration: Migration): Promise<void> {
   try {
     await migration.up(trx);
-    const orphans =
-      await sql`select 1 from pragma_foreign_key_check limit 1`.execute(trx);
-    if (orphans.rows.length > 0)
-      throw new Error('it left a row whose foreign key points nowhere');
-    await sql`insert into migrations values (${migration.name}, ${new Date().toISOString()})`.execute(
-      trx,
-    );
+    const orphans = await sql`select 1 from pragma_foreign_key_check limit 1`.execute(trx);
+    if (orphans.rows.length > 0) throw new Error('it left a row whose foreign key points nowhere');
+    await sql`insert into migrations values (${migration.name}, ${new Date().toISOString()})`.execute(trx);
   } catch (error) {
     if (error instanceof StoreError) throw error;
     const cause = error instanceof Error ? error.message : String(error);
@@ -91,31 +68,18 @@ async function inspect(
     select application_id as id, (select count(*) from sqlite_schema) as objects from pragma_application_id
   `.execute(db);
   const [file] = identity.rows;
-  if (file?.id === 0 && file.objects === 0)
-    return { isNew: true, pending: migrations };
+  if (file?.id === 0 && file.objects === 0) return { isNew: true, pending: migrations };
   if (file?.id !== toInteger(applicationId)) {
-    throw new StoreError(
-      'not_ours',
-      `${path} is another program's database. Choose another path.`,
-    );
+    throw new StoreError('not_ours', `${path} is another program's database. Choose another path.`);
   }
 
-  const { rows } = await sql<{
-    name: string;
-  }>`select name from migrations`.execute(db);
-  const unknown = rows.find(
-    (row) => !migrations.some(({ name }) => name === row.name),
-  );
+  const { rows } = await sql<{ name: string }>`select name from migrations`.execute(db);
+  const unknown = rows.find((row) => !migrations.some(({ name }) => name === row.name));
   if (unknown) {
     const message = `${path} was written by a newer version (migration "${unknown.name}"). Upgrade to open it.`;
     throw new StoreError('newer_schema', message);
   }
-  return {
-    isNew: false,
-    pending: migrations.filter(
-      ({ name }) => !rows.some((row) => row.name === name),
-    ),
-  };
+  return { isNew: false, pending: migrations.filter(({ name }) => !rows.some((row) => row.name === name)) };
 }
 
 function toInteger(applicationId: string): number {

@@ -11,11 +11,8 @@ export interface DatabaseOptions extends Schema {
 }
 
 /** Opens a database, creating and migrating it as needed. Any number of processes may do so at once. */
-export async function openDatabase<Tables>(
-  options: DatabaseOptions,
-): Promise<Kysely<Tables>> {
-  if (!/^[!-~]{4}$/.test(options.applicationId))
-    throw new TypeError('applicationId must be four ASCII characters.');
+export async function openDatabase<Tables>(options: DatabaseOptions): Promise<Kysely<Tables>> {
+  if (!/^[!-~]{4}$/.test(options.applicationId)) throw new TypeError('applicationId must be four ASCII characters.');
   const path = resolve(options.path);
   let pool: Pool | undefined;
   try {

@@ -1,20 +1,15 @@
 import { expect, test } from 'vitest';
 import { counter, newPath, open, rows, startWorker, step } from './helpers.js';
 
-const value = async (db) =>
-  (await rows(db, 'select value from counter'))[0].value;
+const value = async (db) => (await rows(db, 'select value from counter'))[0].value;
 const bump = (db) => rows(db, 'update counter set value = value + 1');
 
 test('sixteen processes start on a new file at once and lose no update', async () => {
   const path = newPath();
-  const workers = await Promise.all(
-    Array.from({ length: 16 }, () => startWorker(path, 'increment')),
-  );
+  const workers = await Promise.all(Array.from({ length: 16 }, () => startWorker(path, 'increment')));
   for (const { child } of workers) child.send('go');
 
-  expect(await Promise.all(workers.map(({ exitCode }) => exitCode))).toEqual(
-    Array(16).fill(0),
-  );
+  expect(await Promise.all(workers.map(({ exitCode }) => exitCode))).toEqual(Array(16).fill(0));
   expect(await value(await open(path, counter))).toBe(16 * 25);
 });
 
@@ -26,9 +21,7 @@ test('a kill in mid-migration leaves no lock and no half-made schema', async () 
   await exitCode;
 
   const db = await open(path, counter, step('extra', 'create table extra (b)'));
-  expect(await rows(db, "select name from pragma_table_info('extra')")).toEqual(
-    [{ name: 'b' }],
-  );
+  expect(await rows(db, "select name from pragma_table_info('extra')")).toEqual([{ name: 'b' }]);
 });
 
 test('while another process holds the lock, reads are answered and a write waits without blocking', async () => {
@@ -49,10 +42,7 @@ test('a lock that is never released gives a clear error, and later writes work',
   const db = await open(path, counter);
   const { child } = await startWorker(path, 'holdLock');
 
-  await expect(bump(db)).rejects.toMatchObject({
-    code: 'busy',
-    message: expect.stringContaining('another process'),
-  });
+  await expect(bump(db)).rejects.toMatchObject({ code: 'busy', message: expect.stringContaining('another process') });
   child.send('release');
   await bump(db);
   expect(await value(db)).toBe(1);

@@ -13,15 +13,11 @@ export const step = (name, ...statements) => ({
   },
 });
 
-export const counter = step(
-  'counter',
-  'create table counter as select 0 as value',
-);
+export const counter = step('counter', 'create table counter as select 0 as value');
 
 export const newPath = () => join(scratchFolder(), 'data', 'test.db');
 
-export const rows = async (db, statement) =>
-  (await sql.raw(statement).execute(db)).rows;
+export const rows = async (db, statement) => (await sql.raw(statement).execute(db)).rows;
 
 export async function open(path, ...migrations) {
   const db = await openDatabase({ path, applicationId: 'TEST', migrations });
@@ -31,11 +27,7 @@ export async function open(path, ...migrations) {
 
 /** Resolves when the worker first reports. */
 export async function startWorker(path, job) {
-  const child = fork(
-    new URL('fixtures/worker.mjs', import.meta.url),
-    [path, job],
-    { execArgv: [] },
-  );
+  const child = fork(new URL('fixtures/worker.mjs', import.meta.url), [path, job], { execArgv: [] });
   const exitCode = once(child, 'exit').then(([code]) => code);
   onTestFinished(async () => {
     child.kill('SIGKILL');

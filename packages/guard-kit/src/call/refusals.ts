@@ -1,0 +1,74 @@
+import { MAX_DEPTH } from '../json.js';
+import type { Settings } from '../policy.js';
+import type { Source } from '../text/fence.js';
+import { REASONS, type ReasonCode } from '../upstream/failure.js';
+import type { Reply } from '../upstream/send-call.js';
+import { type Answer, ourAnswer } from './outcome.js';
+
+// Everything here is read by a model. It names the rule and sends the model to the person. It never names a command
+// or a file that would lift the rule, because a model with a shell would use it.
+
+const UNKNOWN_OUTCOME =
+  'The outcome is unknown: the call may have taken effect. Do not retry it in this turn; tell the person.';
+
+/** The same words whether the tool is hidden or does not exist, so that they reveal neither. */
+export function notExposed(name: string): Answer {
+  const message = 'Refused: no tool of this name is on the allowlist. Nothing was run. If you need it, ask the person.';
+  return ourAnswer('denied', { server: 'wary', tool: name }, message);
+}
+
+export function serverDown(source: Source, reason: ReasonCode = 'stopped'): Answer {
+  return ourAnswer(
+    'unavailable',
+    source,
+    `This server is unavailable: ${REASONS[reason]}. Nothing was run. Tell the person.`,
+  );
+}
+
+export function auditDown(source: Source): Answer {
+  return ourAnswer(
+    'unavailable',
+    source,
+    'Refused: the call could not be recorded in the audit. Nothing was run. Tell the person.',
+  );
+}
+
+export function argumentsTooDeep(source: Source): Answer {
+  return ourAnswer(
+    'too_large',
+    source,
+    `Refused: the arguments nest more than ${MAX_DEPTH} levels deep. Nothing was run.`,
+  );
+}
+
+/** Explains a call that was sent and brought no result. */
+export function noResult(source: Source, reply: Exclude<Reply, { kind: 'result' }>, settings: Settings): Answer {
+  switch (reply.kind) {
+    case 'timeout':
+      return ourAnswer('timeout', source, `The call timed out. ${UNKNOWN_OUTCOME}`);
+    case 'lost':
+      return ourAnswer(
+        'unavailable',
+        source,
+        `The server stopped or the connection failed during the call. ${UNKNOWN_OUTCOME}`,
+      );
+    case 'too_large': {
+      const size = `The reply was over the limit of ${settings.maxMessageBytes} bytes and was discarded.`;
+      return ourAnswer(
+        'too_large',
+        source,
+        `${size} The call did run, so repeat it only if it just reads, and ask for less.`,
+      );
+    }
+    case 'needs_input': {
+      const message =
+        'The tool asked for input or sampling in mid-call, which Wary does not pass on, so it did not finish.';
+      return ourAnswer('tool_error', source, `${message} Do not retry it; tell the person.`);
+    }
+    case 'unauthorized':
+      return serverDown(source, 'unauthorized');
+    case 'unreachable':
+    case 'session_expired':
+      return serverDown(source, 'unreachable');
+  }
+}

@@ -1,0 +1,5 @@
+// What a program needs to build its own door onto a guard. Loading it does not load the MCP SDK.
+export { isObject, type JsonObject } from './json.js';
+export { label, printable } from './text/printable.js';
+export { idFromEnds, readLines, writeLines } from './transports/lines.js';
+export { messageOf } from './warning.js';

@@ -1,0 +1,112 @@
+import type { CallResult } from './call/outcome.js';
+import { type Pipeline, type Route, runCall } from './call/pipeline.js';
+import { Overflow, readMoreTool } from './call/read-more.js';
+import type { ExposedTool } from './catalogue/definition.js';
+import { assignNames } from './catalogue/routes.js';
+import { instructionsFor } from './instructions.js';
+import type { JsonObject } from './json.js';
+import { groupCommits } from './ledger/group-commit.js';
+import type { Ledger } from './ledger/tables.js';
+import { type Policy, resolvePolicy } from './policy.js';
+import { describeStatus, type ServerStatus, type ServerSummary, summarise } from './status.js';
+import { legacyMemory } from './upstream/legacy-memory.js';
+import type { CallControls } from './upstream/send-call.js';
+import { Upstream } from './upstream/upstream.js';
+import type { Warn } from './warning.js';
+
+export interface GuardOptions extends Policy {
+  /** Holds the audit. It must have had `ledgerMigrations` applied, and stays yours to close. */
+  db: Ledger;
+  /** Hears of flagged text and failed servers. By default they go to stderr. */
+  onWarning?: Warn;
+  /** Set to false in a program that exits after one call, where a `wary_read_more` handle would be of no use. */
+  readMore?: boolean;
+}
+
+export interface CallOptions extends CallControls {
+  /** Who is calling, for the audit. Paged results are private to their caller. Default `local`. */
+  caller?: string;
+}
+
+/** The only path to a set of untrusted servers. */
+export interface Guard {
+  /** Starts every server in the background. Without it, each starts when it is first needed. */
+  start(): void;
+  /** The exposed tools, in the policy's order. */
+  listTools(): Promise<ExposedTool[]>;
+  /** Runs a tool by its exposed name. It throws only when `signal` aborts; any other failure is an outcome. */
+  call(name: string, args?: JsonObject, options?: CallOptions): Promise<CallResult>;
+  /** Text for a system prompt: what the fence means, and which servers are down. */
+  instructions(): Promise<string>;
+  /** Each server's state in our own words, which is safe to show to anyone. */
+  summary(): Promise<ServerSummary[]>;
+  /** Each server's tools, hidden tools and last words, for the operator only. */
+  status(): Promise<ServerStatus[]>;
+  /** Calls `listener` whenever `listTools` would give something new. Returns a function that stops it. */
+  onToolsChanged(listener: () => void): () => void;
+  /** Stops every server, and resolves when the calls that were in flight are audited. */
+  close(): Promise<void>;
+}
+
+/** Puts a guard in front of the policy's servers. Throws a `PolicyError` if the policy cannot be enforced. */
+export function createGuard(options: GuardOptions): Guard {
+  const { db, onWarning: warn = ({ message }) => console.warn(`wary: ${message}`), readMore = true } = options;
+  const listeners = new Set<() => void>();
+  const onToolsChanged = (): void => {
+    for (const listener of listeners) listener();
+  };
+
+  const upstreams: Upstream[] = [];
+  const routes = new Map<string, Route>();
+  for (const [server, names] of assignNames(resolvePolicy(options))) {
+    const upstream = new Upstream(server, { names, memory: legacyMemory(db, server.target), warn, onToolsChanged });
+    upstreams.push(upstream);
+    for (const [tool, exposed] of names) routes.set(exposed, { server: server.name, tool, upstream });
+  }
+  const useful = upstreams.filter(({ server }) => server.allow.size > 0);
+  const pipeline: Pipeline = {
+    upstreams,
+    routes,
+    overflow: readMore ? new Overflow() : undefined,
+    append: groupCommits(db),
+    warn,
+  };
+  const inFlight = new Set<Promise<CallResult>>();
+
+  async function settled(servers: Upstream[]): Promise<Upstream[]> {
+    await Promise.all(servers.map((upstream) => upstream.settle()));
+    return servers;
+  }
+
+  return {
+    start() {
+      for (const upstream of upstreams) upstream.start();
+    },
+    async listTools() {
+      const entries = (await settled(useful)).flatMap(({ catalogue }) => [...(catalogue?.exposed.values() ?? [])]);
+      const tools = entries.map(({ tool }) => tool);
+      return readMore && tools.length > 0 ? [...tools, readMoreTool] : tools;
+    },
+    async call(name, args = {}, { caller = 'local', signal, onProgress } = {}) {
+      const result = runCall(pipeline, { name, args, caller, signal, onProgress });
+      inFlight.add(result);
+      try {
+        return await result;
+      } finally {
+        inFlight.delete(result);
+      }
+    },
+    instructions: async () => instructionsFor((await settled(useful)).map(summarise)),
+    summary: async () => (await settled(upstreams)).map(summarise),
+    status: async () => (await settled(upstreams)).map(describeStatus),
+    onToolsChanged(listener) {
+      listeners.add(listener);
+      return () => listeners.delete(listener);
+    },
+    async close() {
+      await Promise.all(upstreams.map((upstream) => upstream.close()));
+      await Promise.allSettled(inFlight);
+      pipeline.overflow?.clear();
+    },
+  };
+}

@@ -1,0 +1,24 @@
+export type { CallResult, Outcome } from './call/outcome.js';
+export type { HiddenTool } from './catalogue/catalogue.js';
+export type { ExposedTool } from './catalogue/definition.js';
+export {
+  type CallOptions,
+  createGuard,
+  type Guard,
+  type GuardOptions,
+} from './guard.js';
+export {
+  accessSchema,
+  type Policy,
+  PolicyError,
+  type ServerPolicy,
+  type Settings,
+  settingsSchema,
+  type Target,
+} from './policy.js';
+export type { ServerStatus, ServerSummary } from './status.js';
+export type { Media } from './text/flatten.js';
+export type { Flag } from './text/tripwire.js';
+export type { ReasonCode } from './upstream/failure.js';
+export type { Progress } from './upstream/send-call.js';
+export type { Warning } from './warning.js';

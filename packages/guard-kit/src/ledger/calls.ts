@@ -1,0 +1,69 @@
+import type { Ledger } from './tables.js';
+
+export interface AttemptDetail {
+  /** The server's own name for the tool. Null when the name leads nowhere. */
+  tool: string | null;
+  argumentNames: string[];
+}
+
+export interface OutcomeDetail {
+  durationMs: number;
+  /** The length of the result's text before it was cut. */
+  chars: number;
+  truncated: boolean;
+  flags: string[];
+}
+
+/** One call as the audit knows it. Its outcome is `unknown` while it runs, or if the host died first. */
+export interface AuditedCall extends AttemptDetail, Partial<OutcomeDetail> {
+  id: string;
+  at: string;
+  caller: string;
+  server: string | null;
+  exposedName: string;
+  outcome: string;
+}
+
+export interface CallFilter {
+  caller?: string;
+  server?: string;
+  exposedName?: string;
+  outcome?: string;
+  /** Only calls older than the one with this id, to page backwards. */
+  beforeId?: string;
+  limit?: number;
+}
+
+/** Lists calls, newest first, with the two rows of each joined into one entry. */
+export async function listCalls(db: Ledger, filter: CallFilter = {}): Promise<AuditedCall[]> {
+  const { caller, server, exposedName, outcome, beforeId, limit = 50 } = filter;
+  let query = db
+    .selectFrom('audit as attempt')
+    .leftJoin('audit as end', (join) => join.onRef('end.id', '=', 'attempt.id').on('end.event', '=', 'outcome'))
+    .select(['attempt.id', 'attempt.at', 'attempt.actor', 'attempt.scope', 'attempt.subject', 'attempt.detail'])
+    .select(['end.outcome', 'end.detail as endDetail'])
+    .where('attempt.event', '=', 'attempt')
+    .orderBy('attempt.position', 'desc')
+    .limit(limit);
+
+  if (caller !== undefined) query = query.where('attempt.actor', '=', caller);
+  if (server !== undefined) query = query.where('attempt.scope', '=', server);
+  if (exposedName !== undefined) query = query.where('attempt.subject', '=', exposedName);
+  if (outcome === 'unknown') query = query.where('end.outcome', 'is', null);
+  else if (outcome !== undefined) query = query.where('end.outcome', '=', outcome);
+  if (beforeId !== undefined) {
+    const start = db.selectFrom('audit').select('position').where('id', '=', beforeId).orderBy('position').limit(1);
+    query = query.where('attempt.position', '<', start);
+  }
+
+  return (await query.execute()).map((row) => ({
+    id: row.id,
+    at: row.at,
+    caller: row.actor,
+    server: row.scope || null,
+    exposedName: row.subject,
+    ...(JSON.parse(row.detail) as AttemptDetail),
+    outcome: row.outcome ?? 'unknown',
+    ...(JSON.parse(row.endDetail ?? '{}') as Partial<OutcomeDetail>),
+  }));
+}

@@ -1,0 +1,44 @@
+import type { ColumnDefinitionBuilder, Kysely } from 'kysely';
+
+const required = (column: ColumnDefinitionBuilder): ColumnDefinitionBuilder => column.notNull();
+
+async function createAudit(db: Kysely<unknown>): Promise<void> {
+  await db.schema
+    .createTable('audit')
+    .addColumn('position', 'integer', (column) => column.primaryKey())
+    .addColumn('chain', 'text', required)
+    .addColumn('seq', 'integer', required)
+    .addColumn('at', 'text', required)
+    .addColumn('id', 'text', required)
+    .addColumn('event', 'text', required)
+    .addColumn('actor', 'text', required)
+    .addColumn('scope', 'text', required)
+    .addColumn('subject', 'text', required)
+    .addColumn('outcome', 'text', required)
+    .addColumn('detail', 'text', required)
+    .addColumn('hash', 'text', required)
+    .execute();
+  await db.schema.createIndex('audit_by_id').on('audit').column('id').execute();
+  await db.schema
+    .createTable('audit_chains')
+    .addColumn('chain', 'text', (column) => column.primaryKey())
+    .addColumn('head_seq', 'integer', required)
+    .addColumn('head_hash', 'text', required)
+    .addColumn('base_seq', 'integer', required)
+    .addColumn('base_hash', 'text', required)
+    .execute();
+}
+
+async function createLegacyServers(db: Kysely<unknown>): Promise<void> {
+  await db.schema
+    .createTable('legacy_servers')
+    .addColumn('digest', 'text', (column) => column.primaryKey())
+    .addColumn('seen_at', 'text', required)
+    .execute();
+}
+
+/** The ledger's schema, as named forward-only steps. Apply them in order before use. */
+export const ledgerMigrations: readonly { name: string; up(db: Kysely<unknown>): Promise<void> }[] = [
+  { name: 'ledger-001-audit', up: createAudit },
+  { name: 'ledger-002-legacy-servers', up: createLegacyServers },
+];

@@ -1,0 +1,47 @@
+import type { Generated, Kysely, Selectable } from 'kysely';
+
+interface AuditTable {
+  /** The order in which rows were stored, across chains. */
+  position: Generated<number>;
+  chain: string;
+  /** The row's place in its chain, from 1, with no gaps. */
+  seq: number;
+  at: string;
+  /** Shared by the rows about one thing, such as a call's attempt and its outcome. */
+  id: string;
+  event: string;
+  actor: string;
+  scope: string;
+  subject: string;
+  outcome: string;
+  /** A JSON object. */
+  detail: string;
+  hash: string;
+}
+
+/** Both ends of a chain: its last row, and the last row that was pruned from its start. */
+interface ChainTable {
+  chain: string;
+  head_seq: number;
+  head_hash: string;
+  base_seq: number;
+  base_hash: string;
+}
+
+/** Servers that did not take well to a 2026-07-28 probe, by a digest of how they are reached. */
+interface LegacyServerTable {
+  digest: string;
+  seen_at: string;
+}
+
+export interface LedgerTables {
+  audit: AuditTable;
+  audit_chains: ChainTable;
+  legacy_servers: LegacyServerTable;
+}
+
+/** A Kysely database, or a transaction on one, that has had `ledgerMigrations` applied. */
+export type Ledger = Kysely<LedgerTables>;
+
+export type AuditRow = Selectable<AuditTable>;
+export type Chain = ChainTable;

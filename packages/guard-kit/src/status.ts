@@ -1,0 +1,46 @@
+import type { HiddenTool } from './catalogue/catalogue.js';
+import type { Flag } from './text/tripwire.js';
+import { Failure, type ReasonCode } from './upstream/failure.js';
+import type { Upstream, UpstreamState } from './upstream/upstream.js';
+
+/** What anyone may know of a server: its name, and words of ours. */
+export interface ServerSummary {
+  name: string;
+  state: UpstreamState['kind'];
+  reason?: ReasonCode;
+}
+
+/** The operator's view. It quotes the server, so it must not reach a model. */
+export interface ServerStatus extends ServerSummary {
+  detail?: string;
+  protocolVersion?: string;
+  tools: { name: string; exposedName: string; flags: Flag[] }[];
+  hidden: HiddenTool[];
+  missing: string[];
+  notes: string[];
+  stderr: string[];
+}
+
+export function causeOf({ state }: Upstream): Failure | undefined {
+  if (state.kind === 'starting') return new Failure('starting');
+  return 'cause' in state ? state.cause : undefined;
+}
+
+export function summarise(upstream: Upstream): ServerSummary {
+  return { name: upstream.server.name, state: upstream.state.kind, reason: causeOf(upstream)?.code };
+}
+
+export function describeStatus(upstream: Upstream): ServerStatus {
+  const { state, catalogue, diagnostics } = upstream;
+  const entries = [...(catalogue?.exposed.values() ?? [])];
+  return {
+    ...summarise(upstream),
+    detail: causeOf(upstream)?.message,
+    protocolVersion: state.kind === 'ready' ? state.connection.link.client.getNegotiatedProtocolVersion() : undefined,
+    tools: entries.map(({ name, tool, flags }) => ({ name, exposedName: tool.name, flags })),
+    hidden: catalogue?.hidden ?? [],
+    missing: catalogue?.missing ?? [],
+    notes: [...(catalogue?.notes ?? []), ...diagnostics.notes],
+    stderr: diagnostics.stderr,
+  };
+}

@@ -1,0 +1,22 @@
+const isHighSurrogate = (code: number): boolean => code >= 0xd800 && code <= 0xdbff;
+
+/** The start of `text`, at most `limit` UTF-16 units long, never ending in half of a character. */
+export function head(text: string, limit: number): string {
+  if (text.length <= limit) return text;
+  return text.slice(0, isHighSurrogate(text.charCodeAt(limit - 1)) ? limit - 1 : limit);
+}
+
+export function truncationNotice(shown: number, total: number): string {
+  return ` ...[truncated: showing ${shown} of ${total} chars]`;
+}
+
+/** `text`, or as much of it as fits and a notice. */
+export function cut(text: string, limit: number): string {
+  const shown = head(text, limit);
+  return shown.length < text.length ? shown + truncationNotice(shown.length, text.length) : text;
+}
+
+/** A copy of `text`. V8's slices point into their source, so keeping one would keep the whole source alive. */
+export function detach(text: string): string {
+  return structuredClone(text);
+}

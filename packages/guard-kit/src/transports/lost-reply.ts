@@ -1,0 +1,20 @@
+import type { JSONRPCMessage, RequestId } from '@modelcontextprotocol/client';
+
+/** Why a transport gave up on one reply. No server can forge it, because JSON cannot carry a class. */
+export class LostReply {
+  readonly kind: 'too_large' | 'dropped';
+
+  constructor(kind: LostReply['kind']) {
+    this.kind = kind;
+  }
+}
+
+const MESSAGES = {
+  too_large: 'its reply was over maxMessageBytes',
+  dropped: 'the connection dropped before it replied',
+};
+
+/** Stands in for a reply that will never come, so that its request fails now and the others go on. */
+export function lostReply(id: RequestId, kind: LostReply['kind']): JSONRPCMessage {
+  return { jsonrpc: '2.0', id, error: { code: -32603, message: MESSAGES[kind], data: new LostReply(kind) } };
+}

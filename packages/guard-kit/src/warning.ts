@@ -1,0 +1,12 @@
+/** Something the operator should hear about. The message is printable and holds no argument values. */
+export interface Warning {
+  event: 'flagged' | 'unavailable' | 'crashed' | 'audit_failed';
+  server?: string;
+  message: string;
+}
+
+export type Warn = (warning: Warning) => void;
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,9 @@
+import { library } from '../../tooling/presets/tsup.js';
+
+export default library([
+  'src/index.ts',
+  'src/door.ts',
+  'src/ledger/index.ts',
+  'src/testing/index.ts',
+  'src/testing/stdio-main.ts',
+]);
