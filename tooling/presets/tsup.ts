@@ -1,12 +1,6 @@
 import type { Options } from 'tsup';
 
-const shared: Options = {
-  format: 'esm',
-  target: 'node20',
-  splitting: true,
-  clean: true,
-  removeNodeProtocol: false,
-};
+const shared: Options = { format: 'esm', target: 'node20', splitting: true, clean: true, removeNodeProtocol: false };
 
 /** A package that others import. Its dependencies stay outside, and `tsc` writes its types. */
 export function library(entry: string[]): Options {

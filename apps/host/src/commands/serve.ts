@@ -1,0 +1,74 @@
+import { once } from 'node:events';
+import type { AddressInfo } from 'node:net';
+import type { FastifyInstance } from 'fastify';
+import type { Locations } from '../config/locations.js';
+import { errorCode, UsageError } from '../errors.js';
+import { addMcpRoute } from '../gateway/http.js';
+import { type Host, withHost } from '../host.js';
+import { createApp } from '../http/app.js';
+import { loadTokens } from '../http/tokens.js';
+import { addStatusRoute } from '../operator/status-route.js';
+import { headline } from '../operator/status-text.js';
+import { welcome } from '../operator/welcome.js';
+import { pasteable } from '../terminal/command-line.js';
+import { print } from '../terminal/output.js';
+import { table } from '../terminal/table.js';
+
+interface Address {
+  host: string;
+  port: number;
+}
+
+const LOOPBACK = ['127.0.0.1', 'localhost', '::1'];
+const DRAIN_MS = 20_000;
+
+export function serve(locations: Locations, address: Address): Promise<void> {
+  return withHost(locations, async (host) => {
+    const { guard, config, stopping } = host;
+    if (!LOOPBACK.includes(address.host) && config.serve.allowedHosts.length === 0) {
+      throw new UsageError(
+        `To listen on ${address.host}, name the hosts that clients will use under "serve.allowedHosts" in the policy.`,
+      );
+    }
+    const tokens = loadTokens(locations.dataDir);
+    const app = createApp(tokens, config.serve);
+    addMcpRoute(app, guard, config.serve.maxBodyBytes);
+    addStatusRoute(app, guard);
+
+    const port = await listen(app, address, locations);
+    guard.start();
+    const name = LOOPBACK.includes(address.host) ? address.host.replace('::1', '[::1]') : config.serve.allowedHosts[0];
+    print(welcome(locations, `http://${name}:${port}`, tokens.clientTokenFile));
+    void guard
+      .status()
+      .then((servers) => stopping.aborted || print(['Servers:', ...table(servers.map(headline), '  ')].join('\n')));
+
+    if (!stopping.aborted) await once(stopping, 'abort');
+    await drain(app, host);
+  });
+}
+
+async function listen(app: FastifyInstance, { host, port }: Address, locations: Locations): Promise<number> {
+  try {
+    await app.listen({ host, port });
+    return (app.server.address() as AddressInfo).port;
+  } catch (error) {
+    if (errorCode(error) !== 'EADDRINUSE') throw error;
+    throw new Error(
+      `Port ${port} is in use. To take any free port:\n  ${pasteable(locations, 'serve', '--port', '0')}`,
+    );
+  }
+}
+
+/** Lets the calls in flight finish. Past the limit their servers are stopped, which answers them as `unavailable`. */
+async function drain(app: FastifyInstance, { guard }: Host): Promise<void> {
+  const giveUp = setTimeout(
+    () => void guard.close().then(() => setTimeout(() => app.server.closeAllConnections(), 100)),
+    DRAIN_MS,
+  );
+  // A keep-alive connection becomes idle only after its last call is answered, so one sweep is not enough.
+  const sweep = setInterval(() => app.server.closeIdleConnections(), 20);
+  await app.close();
+  clearInterval(sweep);
+  clearTimeout(giveUp);
+}

@@ -1,0 +1,38 @@
+import { getNodeValue, type Node, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
+import { UsageError } from '../errors.js';
+
+/** Parses JSON with comments and trailing commas. A repeated key is an error, since one copy would silently lose. */
+export function parseJsonc(text: string, file: string): unknown {
+  const fail = (offset: number, problem: string): never => {
+    const lines = text.slice(0, offset).split(/\r\n|\r|\n/);
+    throw new UsageError(`${file}:${lines.length}:${(lines.at(-1)?.length ?? 0) + 1}: ${problem}`);
+  };
+
+  const errors: ParseError[] = [];
+  const root = parseTree(text, errors, { allowTrailingComma: true });
+  if (!root && !errors[1]) return fail(0, 'there is no policy here. The smallest one is {"mcpServers": {}}.');
+  if (errors[0]) return fail(errors[0].offset, describe(errors[0], text));
+  const repeated = root && findRepeatedKey(root);
+  if (repeated) return fail(repeated.offset, `"${repeated.value}" appears twice. Keep one.`);
+  return root && getNodeValue(root);
+}
+
+function describe({ error, offset }: ParseError, text: string): string {
+  const code = printParseErrorCode(error);
+  if (code === 'InvalidEscapeCharacter' || code === 'InvalidUnicode')
+    return 'a backslash must be doubled, as in "C:\\\\Users".';
+  if (/['‘’“”]/.test(text.charAt(offset))) return 'text must be in straight double quotes (").';
+  return `${code.replace(/\B[A-Z]/g, ' $&').toLowerCase()}.`;
+}
+
+function findRepeatedKey({ type, children = [] }: Node): Node | undefined {
+  const seen = new Set<string>();
+  for (const child of children) {
+    const key = type === 'object' ? child.children?.[0] : undefined;
+    if (key && seen.has(key.value)) return key;
+    if (key) seen.add(key.value);
+    const inside = findRepeatedKey(child);
+    if (inside) return inside;
+  }
+  return undefined;
+}

@@ -1,0 +1,39 @@
+import { existsSync } from 'node:fs';
+import { dirname } from 'node:path';
+import type { Policy } from '@wary-mcp/guard-kit';
+import { UsageError } from '../errors.js';
+import { explainIssue } from './explain-issue.js';
+import { parseJsonc } from './jsonc.js';
+import type { Locations } from './locations.js';
+import { readText } from './read-text.js';
+import { configSchema, type ServeSettings } from './schema.js';
+import { toServerPolicy } from './server-entry.js';
+
+export interface Config {
+  policy: Policy;
+  serve: ServeSettings;
+}
+
+const EXAMPLE = `{
+  "mcpServers": {
+    "memory": {
+      "command": "npx", "args": ["-y", "@modelcontextprotocol/server-memory"],
+      "allow": ["search_nodes", "create_entities"]
+    }
+  }
+}`;
+
+export function loadConfig({ config: file }: Pick<Locations, 'config'>, env: NodeJS.ProcessEnv = process.env): Config {
+  if (!existsSync(file)) {
+    throw new UsageError(
+      `There is no policy at ${file}.\nName one with --config, or create that file. For example:\n\n${EXAMPLE}`,
+    );
+  }
+  const parsed = configSchema.safeParse(parseJsonc(readText(file), file));
+  if (!parsed.success)
+    throw new UsageError([`${file} is not a valid policy:`, ...parsed.error.issues.flatMap(explainIssue)].join('\n  '));
+
+  const { mcpServers, defaults, serve } = parsed.data;
+  const servers = Object.entries(mcpServers).map(([name, entry]) => [name, toServerPolicy(entry, dirname(file), env)]);
+  return { policy: { mcpServers: Object.fromEntries(servers), defaults }, serve };
+}

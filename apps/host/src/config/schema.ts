@@ -1,0 +1,62 @@
+import { accessSchema, settingsSchema } from '@wary-mcp/guard-kit';
+import * as z from 'zod';
+
+/** People write ports and switches without quotes, and a process only ever sees text. */
+const scalar = z.union([z.string(), z.number(), z.boolean()], { error: 'expected a string' });
+
+const serverSchema = accessSchema.extend({
+  type: z
+    .enum(['stdio', 'http', 'streamable-http'], {
+      error: 'expected "stdio" or "http". Wary does not speak the old SSE transport',
+    })
+    .optional()
+    .describe('Not needed. Accepted so that an entry from a client can be pasted in.'),
+  command: z.string().min(1).optional().describe('The program to launch. It is not run through a shell.'),
+  args: z.array(scalar).optional().describe('Its arguments.'),
+  env: z.record(z.string(), scalar).optional().describe('Its variables. It inherits only a small fixed set.'),
+  cwd: z.string().min(1).optional().describe("Its working folder. Defaults to this file's folder."),
+  envFile: z.string().min(1).optional().describe('A file of NAME=value lines for this server alone.'),
+  url: z.string().min(1).optional().describe('A Streamable HTTP endpoint, instead of a command.'),
+  headers: z.record(z.string(), scalar).optional().describe('Headers to send to the URL.'),
+});
+
+export type ServerEntry = z.infer<typeof serverSchema>;
+
+function checkTarget(server: ServerEntry, context: z.RefinementCtx): void {
+  if ((server.command === undefined) === (server.url === undefined)) {
+    context.addIssue('give either "command" or "url"');
+    return;
+  }
+  const [kind, foreignKeys] = server.url ? ['url', ['args', 'env', 'cwd'] as const] : ['command', ['headers'] as const];
+  for (const key of foreignKeys) {
+    if (server[key] !== undefined)
+      context.addIssue({ code: 'custom', path: [key], message: `has no effect with "${kind}"` });
+  }
+}
+
+const serveSchema = z.strictObject({
+  allowedHosts: z
+    .array(z.string().regex(/^([\w.-]+|\[[\da-f:]+\])$/i, 'expected a host name with no scheme or port'))
+    .default([])
+    .describe('Names that clients may use for this gateway, besides loopback. Needed to listen beyond loopback.'),
+  callsPerMinute: z.int().min(1).default(30_000).describe('How many requests one token may make.'),
+  maxBodyBytes: z.int().min(1024).max(268_435_456).default(8_388_608).describe('The largest request.'),
+});
+
+export type ServeSettings = z.infer<typeof serveSchema>;
+
+export const configSchema = z.strictObject({
+  $schema: z.string().optional(),
+  mcpServers: z
+    .record(z.string(), serverSchema.superRefine(checkTarget))
+    .default({})
+    .describe('The servers to guard, by name.'),
+  defaults: settingsSchema.default({}).describe('Settings for every server that does not set its own.'),
+  serve: serveSchema.prefault({}).describe('Settings for `wary serve`.'),
+});
+
+/** The schema that ships as `wary.schema.json`, for editors. */
+export function configJsonSchema(): z.core.JSONSchema.BaseSchema {
+  const schema = z.toJSONSchema(configSchema, { io: 'input', target: 'draft-7' });
+  return { ...schema, title: 'Wary policy', allowComments: true, allowTrailingCommas: true };
+}

@@ -1,0 +1,45 @@
+import { basename, resolve } from 'node:path';
+import type { ServerPolicy, Target } from '@wary-mcp/guard-kit';
+import { parse as parseEnvFile } from 'dotenv';
+import { UsageError } from '../errors.js';
+import { readText } from './read-text.js';
+import type { ServerEntry } from './schema.js';
+import { Variables } from './variables.js';
+
+/** Fills in one server's variables and paths. What is missing on this machine costs only this server. */
+export function toServerPolicy(entry: ServerEntry, folder: string, environment: NodeJS.ProcessEnv): ServerPolicy {
+  const { type, command, args, env, cwd, envFile, url, headers, ...access } = entry;
+  try {
+    return { ...access, ...toTarget(entry, folder, environment) };
+  } catch (error) {
+    if (error instanceof UsageError) return { ...access, misconfigured: error.message };
+    throw error;
+  }
+}
+
+function toTarget(entry: ServerEntry, folder: string, environment: NodeJS.ProcessEnv): Target {
+  const envFile =
+    entry.envFile && filledIn(new Variables(environment), (variables) => variables.expand(entry.envFile ?? ''));
+  const fromFile = envFile ? parseEnvFile(readText(resolve(folder, envFile))) : {};
+
+  const target = filledIn(new Variables(environment, fromFile), (variables): Target => {
+    if (entry.url) return { url: variables.expand(entry.url), headers: variables.expandValues(entry.headers) };
+    const command = variables.expand(entry.command ?? '');
+    return {
+      // A bare name is looked up on PATH.
+      command: command === basename(command) ? command : resolve(folder, command),
+      args: entry.args?.map((arg) => variables.expand(arg)),
+      env: { ...fromFile, ...variables.expandValues(entry.env) },
+      cwd: resolve(folder, variables.expand(entry.cwd ?? '.')),
+    };
+  });
+  if ('url' in target && !/^https?:\/\//i.test(target.url))
+    throw new UsageError('its "url" must begin with http:// or https://');
+  return target;
+}
+
+function filledIn<Result>(variables: Variables, fill: (variables: Variables) => Result): Result {
+  const result = fill(variables);
+  if (variables.problems.size > 0) throw new UsageError([...variables.problems].join('; '));
+  return result;
+}

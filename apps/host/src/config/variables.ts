@@ -1,0 +1,33 @@
+const REFERENCE = /\$(\$?)\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
+const FOREIGN_REFERENCE = /\$\{(?:env|input):(\w[\w-]*)\}/;
+
+/** Fills in variables, and gathers what could not be filled so that it can all be reported at once. */
+export class Variables {
+  readonly problems = new Set<string>();
+  readonly #values: ReadonlyMap<string, string | undefined>;
+  readonly #env: NodeJS.ProcessEnv;
+
+  constructor(env: NodeJS.ProcessEnv, fromFile: NodeJS.Dict<string> = {}) {
+    this.#env = env;
+    this.#values = new Map(Object.entries(fromFile));
+  }
+
+  /** `${NAME}`, `${NAME:-default}` for one that is unset or empty, and `$${NAME}` for the text itself. */
+  expand(value: string | number | boolean): string {
+    const text = String(value);
+    const foreign = FOREIGN_REFERENCE.exec(text);
+    if (foreign) this.problems.add(`${foreign[0]} is another client's syntax; write \${${foreign[1]}}`);
+
+    return text.replace(REFERENCE, (reference, isEscaped: string, name: string, fallback?: string) => {
+      if (isEscaped) return reference.slice(1);
+      const found = this.#values.get(name) ?? (Object.hasOwn(this.#env, name) ? this.#env[name] : undefined);
+      if (fallback !== undefined) return found || fallback;
+      if (found === undefined) this.problems.add(`the variable ${name} is not set`);
+      return found ?? '';
+    });
+  }
+
+  expandValues(record: Record<string, string | number | boolean> = {}): Record<string, string> {
+    return Object.fromEntries(Object.entries(record).map(([name, value]) => [name, this.expand(value)]));
+  }
+}

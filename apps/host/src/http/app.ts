@@ -1,0 +1,30 @@
+import Fastify, { type FastifyError, type FastifyInstance } from 'fastify';
+import type { ServeSettings } from '../config/schema.js';
+import { tell } from '../terminal/output.js';
+import { checkAccess } from './access.js';
+import { refuse } from './refuse.js';
+import type { Tokens } from './tokens.js';
+
+/** The HTTP server that every door adds its routes to. */
+export function createApp(tokens: Tokens, settings: ServeSettings): FastifyInstance {
+  const app = Fastify({
+    bodyLimit: settings.maxBodyBytes,
+    requestTimeout: 60_000,
+    // Arguments are passed on as data and never merged into an object, so a key named __proto__ is only a key.
+    onProtoPoisoning: 'ignore',
+    onConstructorPoisoning: 'ignore',
+  });
+  app.removeContentTypeParser('text/plain');
+  checkAccess(app, tokens, settings);
+
+  app.get('/healthz', { config: { isPublic: true } }, () => ({ status: 'ok' }));
+  app.setNotFoundHandler((_, reply) => refuse(reply, 404, 'There is nothing here. MCP is served at /mcp.'));
+  app.setErrorHandler<FastifyError>(({ statusCode = 500, message }, _, reply) => {
+    if (statusCode === 400) return refuse(reply, 400, 'The body is not valid JSON.', -32700);
+    if (statusCode === 413) return refuse(reply, 413, `The body is over the limit of ${settings.maxBodyBytes} bytes.`);
+    if (statusCode === 415) return refuse(reply, 415, 'Send the body as application/json.');
+    tell(`A request failed: ${message}`);
+    return refuse(reply, 500, 'Wary failed to handle this request.', -32603);
+  });
+  return app;
+}

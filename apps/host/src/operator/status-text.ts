@@ -1,0 +1,32 @@
+import type { ServerStatus } from '@wary-mcp/guard-kit';
+import { label } from '@wary-mcp/guard-kit/door';
+import { table } from '../terminal/table.js';
+
+export function headline({ name, state, detail, tools, hidden }: ServerStatus): string[] {
+  const summary = state === 'ready' ? `${tools.length} exposed, ${hidden.length} hidden` : (detail ?? '');
+  return [label(name), state, summary];
+}
+
+export function statusText(servers: ServerStatus[]): string {
+  if (servers.length === 0) return 'The policy has no servers.';
+  return servers.map((server) => [title(server), ...table(details(server), '  ')].join('\n')).join('\n\n');
+}
+
+function title(server: ServerStatus): string {
+  const [name, state, summary] = headline(server);
+  const protocol = server.protocolVersion ? ` (MCP ${server.protocolVersion})` : '';
+  return `${name}: ${state}${summary && `, ${summary}`}${protocol}`;
+}
+
+function details({ state, tools, hidden, missing, notes, stderr }: ServerStatus): string[][] {
+  return [
+    ...tools.map(({ exposedName, flags }) => [
+      'exposed',
+      flags.length > 0 ? `${exposedName} (flagged: ${flags.join(', ')})` : exposedName,
+    ]),
+    ...hidden.map(({ name, reason }) => ['hidden', `${name}: ${reason}`]),
+    ...missing.map((name) => ['missing', `${name}: under "allow", but the server has no such tool`]),
+    ...notes.map((note) => ['note', note]),
+    ...(state === 'ready' ? [] : stderr.map((line) => ['stderr', line])),
+  ];
+}

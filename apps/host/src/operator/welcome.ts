@@ -1,0 +1,35 @@
+import type { Locations } from '../config/locations.js';
+import { pasteable, shellLine, waryCommand } from '../terminal/command-line.js';
+import { table } from '../terminal/table.js';
+
+/** How to connect a client. It says where the token is but never shows it, since this text ends up in logs. */
+export function welcome(locations: Locations, origin: string, tokenFile: string | undefined): string {
+  const [command = '', ...args] = waryCommand(locations, 'gateway');
+  const readToken = ['-p', 'require(process.argv[1]).client', tokenFile ?? ''];
+  const token = tokenFile
+    ? `$(${shellLine([command, ...readToken])})`
+    : process.platform === 'win32'
+      ? '$env:WARY_TOKEN'
+      : '$WARY_TOKEN';
+  return [
+    `Wary is serving MCP at ${origin}/mcp`,
+    ...table(
+      [
+        ['policy', locations.config],
+        ['data', locations.dataDir],
+      ],
+      '  ',
+    ),
+    '',
+    `Connect Claude Code to it, with the client token from ${tokenFile ?? 'WARY_TOKEN'}:`,
+    `  claude mcp add --transport http wary ${origin}/mcp --header "Authorization: Bearer ${token}"`,
+    '',
+    'Or have any client launch its own gateway, with this entry under "mcpServers":',
+    `  "wary": ${JSON.stringify({ command, args })}`,
+    '',
+    'See what is exposed, and what was called:',
+    `  ${pasteable(locations, 'status')}`,
+    `  ${pasteable(locations, 'audit', 'list')}`,
+    '',
+  ].join('\n');
+}

@@ -1,0 +1,88 @@
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { type Locations, locate } from './config/locations.js';
+import { IDENTITY } from './identity.js';
+
+// Each command is imported when it runs, so that `wary gateway` never pays for the HTTP server.
+
+export const program: Command = new Command('wary')
+  .description('Give an assistant real tools over MCP without trusting the tools or the assistant.')
+  .version(IDENTITY.version)
+  .option('--config <file>', 'the policy (default: WARY_CONFIG, or wary.json in your config folder)')
+  .option('--data-dir <folder>', 'where the audit and tokens are kept (default: WARY_DATA_DIR, or your data folder)')
+  .configureHelp({ showGlobalOptions: true })
+  .showHelpAfterError('Add --help to see the usage.')
+  .exitOverride();
+
+const where = (): Locations => locate(program.opts());
+const json = (): Option => new Option('--json', 'print one JSON value');
+const caller = (): Option =>
+  new Option('--caller <name>', 'who the audit says is calling').default('local').argParser(callerName);
+
+program
+  .command('gateway')
+  .description('serve MCP on stdio, for a client that launches wary')
+  .addOption(caller())
+  .action(async (options) => (await import('./commands/gateway.js')).gateway(where(), options));
+
+program
+  .command('serve')
+  .description('serve MCP over HTTP at /mcp')
+  .option('--port <port>', 'the port, or 0 for any free one', wholeNumber(0, 65_535), 7447)
+  .option('--host <address>', 'the address to listen on', '127.0.0.1')
+  .action(async (options) => (await import('./commands/serve.js')).serve(where(), options));
+
+program
+  .command('call')
+  .description('call one tool through the guard, and print what a model would be given')
+  .argument('<tool>', 'its exposed name, such as docs_search')
+  .argument('[json]', 'its arguments as a JSON object, or - to read them from stdin', '{}')
+  .addOption(caller())
+  .addOption(json())
+  .action(async (tool, args, options) => (await import('./commands/call.js')).call(where(), tool, args, options));
+
+program
+  .command('status')
+  .description('start each server, and show what is exposed, what is hidden and why')
+  .addOption(json())
+  .action(async (options) => (await import('./commands/status.js')).status(where(), options));
+
+const audit = program.command('audit').description('read, verify or prune the record of calls');
+const OUTCOMES = ['ok', 'tool_error', 'denied', 'timeout', 'unavailable', 'too_large', 'cancelled', 'unknown'];
+
+audit
+  .command('list')
+  .description('list calls, newest first')
+  .option('--limit <count>', 'how many', wholeNumber(1, 1_000_000), 50)
+  .option('--before <id>', 'only calls older than this one, for the next page')
+  .option('--caller <name>', 'only this caller')
+  .option('--server <name>', 'only this server')
+  .option('--tool <name>', 'only this exposed name')
+  .addOption(new Option('--outcome <outcome>', 'only this outcome').choices(OUTCOMES))
+  .addOption(json())
+  .action(async (options) => (await import('./commands/audit.js')).list(where(), options));
+
+audit
+  .command('verify')
+  .description('look for edited, removed or reordered rows, and print the head hash')
+  .option('--head <hash>', 'also check that this earlier head hash is still in the chain')
+  .addOption(json())
+  .action(async (options) => (await import('./commands/audit.js')).verify(where(), options));
+
+audit
+  .command('prune')
+  .description('delete old rows and keep the rest verifiable')
+  .requiredOption('--before <when>', 'a UTC day (2027-01-31), a time (2027-01-31T12:00:00Z) or an age (90d, 12h)')
+  .addOption(json())
+  .action(async (options) => (await import('./commands/audit.js')).prune(where(), options));
+
+function wholeNumber(least: number, most: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`Give a whole number from ${least} to ${most}.`);
+  };
+}
+
+function callerName(text: string): string {
+  if (/^[\p{L}\p{N} _.:@-]{1,64}$/u.test(text)) return text;
+  throw new InvalidArgumentError('Use up to 64 letters, digits, spaces or _ . : @ -');
+}

@@ -1,0 +1,17 @@
+import { printable } from '@wary-mcp/guard-kit/door';
+
+// All output passes through here, so that no server's text can act on a terminal.
+
+export function print(text: string): void {
+  process.stdout.write(`${printable(text)}\n`);
+}
+
+/** `printable` spells characters as JSON escapes, so the value is unchanged. */
+export function printJson(value: unknown): void {
+  print(JSON.stringify(value, null, 2));
+}
+
+/** A line for the person, on stderr, where it cannot be mistaken for a result or for protocol. */
+export function tell(message: string): void {
+  process.stderr.write(`wary: ${printable(message)}\n`);
+}

@@ -1,0 +1,91 @@
+import type { ChildProcess } from 'node:child_process';
+import { createInterface } from 'node:readline';
+import { HttpConnection } from './http-connection.js';
+
+export interface Message {
+  id?: number;
+  method?: string;
+  params?: { name?: string; _meta?: object; [key: string]: unknown };
+  result?: Record<string, unknown>;
+  error?: { code: number; message: string };
+}
+
+export interface Transport {
+  /** Resolves to the reply, or to nothing for a notification. */
+  send(message: Message): Promise<Message | undefined>;
+  /** Drops idle connections, which a gateway would otherwise time out between rounds. */
+  rest(): void;
+}
+
+export const LEGACY = '2025-11-25';
+export const MODERN = '2026-07-28';
+
+const encode = (message: Message): string => JSON.stringify({ jsonrpc: '2.0', ...message });
+
+export function stdioTransport(child: ChildProcess): Transport {
+  const { stdin, stdout } = child;
+  if (!stdin || !stdout) throw new Error('The child needs pipes.');
+  const waiting = new Map<number | undefined, (reply: Message) => void>();
+  createInterface({ input: stdout })
+    .on('line', (line) => {
+      const reply: Message = JSON.parse(line);
+      if (reply.method) return;
+      waiting.get(reply.id)?.(reply);
+      waiting.delete(reply.id);
+    })
+    .on('close', () => {
+      for (const resolve of waiting.values()) resolve({ error: { code: 0, message: 'The process exited.' } });
+    });
+  return {
+    async send(message) {
+      stdin.write(`${encode(message)}\n`);
+      return message.id === undefined ? undefined : new Promise((resolve) => waiting.set(message.id, resolve));
+    },
+    rest() {},
+  };
+}
+
+/** Streamable HTTP, to 127.0.0.1 only. */
+export function httpTransport(port: number, token: string): Transport {
+  const idle: HttpConnection[] = [];
+  const preamble =
+    `POST /mcp HTTP/1.1\r\nhost: 127.0.0.1:${port}\r\nauthorization: Bearer ${token}\r\n` +
+    'content-type: application/json\r\naccept: application/json, text/event-stream\r\n';
+  let sessionHeaders = '';
+
+  return {
+    async send(message) {
+      const { method, params } = message;
+      const headers = params?._meta
+        ? `mcp-protocol-version: ${MODERN}\r\nmcp-method: ${method}\r\n${params.name ? `mcp-name: ${params.name}\r\n` : ''}`
+        : sessionHeaders;
+      const json = encode(message);
+      let connection = idle.pop();
+      while (connection && !connection.socket.writable) connection = idle.pop();
+      connection ??= new HttpConnection(port);
+      const { status, head, body } = await connection.request(
+        `${preamble}${headers}content-length: ${Buffer.byteLength(json)}\r\n\r\n${json}`,
+      );
+      idle.push(connection);
+
+      if (status >= 300) throw new Error(`HTTP ${status}: ${body.slice(0, 200)}`);
+      if (method === 'initialize') {
+        const session = /^mcp-session-id: *\S+/im.exec(head)?.[0];
+        sessionHeaders = `mcp-protocol-version: ${LEGACY}\r\n${session ? `${session}\r\n` : ''}`;
+      }
+      return message.id === undefined ? undefined : findReply(body, message.id);
+    },
+    rest() {
+      for (const { socket } of idle.splice(0)) socket.destroy();
+    },
+  };
+}
+
+function findReply(body: string, id: number): Message {
+  if (body.startsWith('{')) return JSON.parse(body);
+  for (const line of body.split('\n')) {
+    const event: Message | undefined = line.startsWith('data: {') ? JSON.parse(line.slice(6)) : undefined;
+    if (event?.id === id && !event.method) return event;
+  }
+  throw new Error('The stream ended without a reply.');
+}

@@ -1,0 +1,34 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+
+export interface Started {
+  child: ChildProcess;
+  pid: number;
+  stop(): Promise<void>;
+}
+
+const running = new Set<ChildProcess>();
+process.on('exit', () => {
+  for (const child of running) child.kill();
+});
+
+/** Starts a Node script that will not outlive the benchmark. */
+export function startNode(
+  args: string[],
+  env: Record<string, string> = {},
+  output: 'pipe' | 'ignore' = 'pipe',
+): Started {
+  const child = spawn(process.execPath, args, { env: { ...process.env, ...env }, stdio: ['pipe', output, 'ignore'] });
+  const exited = once(child, 'exit').then(() => running.delete(child));
+  running.add(child);
+  return {
+    child,
+    pid: child.pid ?? 0,
+    async stop() {
+      child.kill();
+      const force = setTimeout(() => child.kill('SIGKILL'), 3000);
+      await exited;
+      clearTimeout(force);
+    },
+  };
+}
