@@ -9,14 +9,28 @@ export const root = resolve(fileURLToPath(new URL('../..', import.meta.url)));
 /** Set-up talks on stderr and reads nothing, so that an app's stdin and stdout carry only its own protocol. */
 const QUIET = /** @type {import('node:child_process').StdioOptions} */ (['ignore', 2, 2]);
 
+/** What an outer npx, pnpm or `--silent` leaves behind. It would break a nested npm, alarm it, or hide its errors. */
+const LEAKED = /^npm_config_(call|package|loglevel|catalog|verify_deps_before_run|npm_globalconfig|_jsr_registry)$/i;
+
+/** @typedef {{ cwd?: string, stdio?: import('node:child_process').StdioOptions, env?: NodeJS.ProcessEnv }} Options */
+
+/**
+ * Runs the pinned pnpm, whether or not any pnpm is installed, and returns its exit code.
+ * @param {string[]} args
+ * @param {Options} [options]
+ */
+export function pnpm(args, options = {}) {
+  const { packageManager } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
+  return npm(['exec', '--yes', '--prefer-offline', `--package=${packageManager}`, '--', 'pnpm', ...args], options);
+}
+
 /**
  * Runs npm and returns its exit code.
  * @param {string[]} args
- * @param {{ cwd?: string, stdio?: import('node:child_process').StdioOptions, env?: NodeJS.ProcessEnv }} options
+ * @param {Options} options
  */
 export function npm(args, { cwd = root, stdio = QUIET, env = {} }) {
-  // An outer npx leaks the first two, which break a nested `npm exec`. `npm run --silent` would hide errors.
-  const { npm_config_call, npm_config_package, npm_config_loglevel, ...inherited } = process.env;
+  const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => !LEAKED.test(name)));
   const options = { cwd, stdio, env: { ...inherited, TURBO_TELEMETRY_DISABLED: '1', ...env } };
   // On Windows npm is a batch file, which only a shell can start.
   const result =
@@ -25,14 +39,4 @@ export function npm(args, { cwd = root, stdio = QUIET, env = {} }) {
       : spawnSync('npm', args, options);
   if (result.error) console.error(`npm could not be run: ${result.error.message}`);
   return result.status ?? 1;
-}
-
-/**
- * Runs the pinned pnpm, whether or not any pnpm is installed, and returns its exit code.
- * @param {string[]} args
- * @param {import('node:child_process').StdioOptions} [stdio]
- */
-export function pnpm(args, stdio) {
-  const { packageManager } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
-  return npm(['exec', '--yes', '--prefer-offline', `--package=${packageManager}`, '--', 'pnpm', ...args], { stdio });
 }

@@ -17,7 +17,7 @@ if (major < 20 || (major === 20 && minor < 19)) {
 }
 
 if (mode !== 'built') prepareCheckout();
-if (mode === 'task') process.exitCode = pnpm(['run', name, ...args], 'inherit');
+if (mode === 'task') process.exitCode = pnpm(['run', name, ...args], { stdio: 'inherit' });
 else await runApp();
 
 /** The app runs in this process, so that signals and stdio reach it directly. */

@@ -1,4 +1,6 @@
 // What a program needs to build its own door onto a guard. Loading it does not load the MCP SDK.
+
+export { borrowController, returnController } from './controllers.js';
 export { isObject, type JsonObject } from './json.js';
 export { label, printable } from './text/printable.js';
 export { idFromEnds, readLines, writeLines } from './transports/lines.js';

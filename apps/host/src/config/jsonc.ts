@@ -3,6 +3,14 @@ import { UsageError } from '../errors.js';
 
 /** Parses JSON with comments and trailing commas. A repeated key is an error, since one copy would silently lose. */
 export function parseJsonc(text: string, file: string): unknown {
+  try {
+    return parse(text, file);
+  } catch (error) {
+    throw error instanceof RangeError ? new UsageError(`${file} is nested too deeply.`) : error;
+  }
+}
+
+function parse(text: string, file: string): unknown {
   const fail = (offset: number, problem: string): never => {
     const lines = text.slice(0, offset).split(/\r\n|\r|\n/);
     throw new UsageError(`${file}:${lines.length}:${(lines.at(-1)?.length ?? 0) + 1}: ${problem}`);

@@ -1,6 +1,6 @@
 import type { RequestId } from '@modelcontextprotocol/server';
 import type { Guard, Progress } from '@wary-mcp/guard-kit';
-import { messageOf } from '@wary-mcp/guard-kit/door';
+import { borrowController, messageOf, returnController } from '@wary-mcp/guard-kit/door';
 import { tell } from '../terminal/output.js';
 import { type ToolCall, toResponse } from './tool-call.js';
 
@@ -30,12 +30,13 @@ export class DirectCalls {
     const { caller, session } = exchange;
     const named = session === undefined ? undefined : keyOf(caller, session, call.id);
     const key = named === undefined || this.#running.has(named) ? Symbol() : named;
-    const controller = new AbortController();
+    const controller = borrowController();
     let isRunning = true;
     this.#running.set(key, controller);
     void this.#answer(call, exchange, controller.signal).then((response) => {
       isRunning = false;
       this.#running.delete(key);
+      returnController(controller);
       exchange.finish(response);
     });
     return () => {

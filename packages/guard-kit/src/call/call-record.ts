@@ -46,7 +46,7 @@ export class CallRecord {
     const { outcome, chars, truncated, flags } = answer;
     const durationMs = this.#elapsedMs();
     if (await this.begin()) await this.#write('outcome', outcome, { durationMs, chars, truncated, flags });
-    return { ...answer, id: this.#id, durationMs };
+    return Object.assign(answer, { id: this.#id, durationMs });
   }
 
   async cancel(): Promise<void> {

@@ -30,7 +30,7 @@ type Call = CallRequest & CallControls;
 /** The one path from any door to any server. Every call is audited, and only a cancelled one throws. */
 export async function runCall(pipeline: Pipeline, call: Call): Promise<CallResult> {
   const route = pipeline.routes.get(call.name);
-  const pages = call.name === READ_MORE && pipeline.routes.size > 0 ? pipeline.overflow : undefined;
+  const pages = call.name === READ_MORE && exposesAnything(pipeline) ? pipeline.overflow : undefined;
   const record = new CallRecord(call, pages ? READ_MORE_SOURCE : (route ?? findHidden(pipeline, call.name)), pipeline);
 
   let answer: Answer;
@@ -86,4 +86,8 @@ function findHidden({ upstreams }: Pipeline, name: string): Partial<Source> {
     upstreams.find(({ catalogue }) => catalogue?.hiddenNames.has(name)) ??
     upstreams.find(({ server }) => name.startsWith(`${server.prefix}_`));
   return { server: owner?.server.name, tool: owner?.catalogue?.hiddenNames.get(name) };
+}
+
+function exposesAnything({ upstreams }: Pipeline): boolean {
+  return upstreams.some(({ catalogue }) => catalogue?.exposed.size);
 }

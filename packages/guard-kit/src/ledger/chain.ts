@@ -1,4 +1,5 @@
 import { hash, randomBytes } from 'node:crypto';
+import type { CompiledQuery } from 'kysely';
 import type { AuditRow, Chain, Ledger } from './tables.js';
 
 /** One fact for the audit: who did what to which thing. It must hold no argument values. */
@@ -12,12 +13,16 @@ export interface AuditEntry {
   detail: object;
 }
 
-type Link = Omit<AuditRow, 'position' | 'hash'>;
+/** Appends to the hash chain. `trx` must be a transaction that holds the write lock. */
+export type AuditWriter = (trx: Ledger, entries: readonly AuditEntry[]) => Promise<void>;
+
+const HASHED_COLUMNS = ['chain', 'seq', 'at', 'id', 'event', 'actor', 'scope', 'subject', 'outcome', 'detail'] as const;
+const BLANK_ROW = Object.fromEntries([...HASHED_COLUMNS, 'hash'].map((column) => [column, ''])) as unknown as AuditRow;
 
 /** Processes that share a SQLite file take turns at its write lock anyway, so they share one chain. */
 const SHARED_CHAIN = 'main';
+const GENESIS_HASH = '0'.repeat(64);
 const ROWS_PER_INSERT = 64;
-export const GENESIS_HASH = '0'.repeat(64);
 
 const processMark = randomBytes(4).toString('hex');
 let idsIssued = 0;
@@ -27,59 +32,50 @@ export function newAuditId(): string {
   return `${Date.now().toString(36)}-${processMark}-${(idsIssued++).toString(36)}`;
 }
 
-export function hashLink(previousHash: string, link: Link): string {
-  const { chain, seq, at, id, event, actor, scope, subject, outcome, detail } = link;
-  return hash(
-    'sha256',
-    JSON.stringify([previousHash, chain, seq, at, id, event, actor, scope, subject, outcome, detail]),
+export function hashRow(previousHash: string, row: AuditRow): string {
+  return hashValues(
+    previousHash,
+    HASHED_COLUMNS.map((column) => row[column]),
   );
 }
 
-/** Appends to the hash chain. `trx` must be a transaction that holds the write lock. */
-export async function appendAudit(trx: Ledger, entries: readonly AuditEntry[]): Promise<void> {
-  const { chain, head_seq, head_hash } = await openChain(trx);
-  const at = new Date().toISOString();
-  let seq = head_seq;
-  let previousHash = head_hash;
-
-  const rows = entries.map((entry) => {
-    // A lone surrogate would not read back as it was hashed.
-    const row = {
-      chain,
-      seq: ++seq,
-      at,
-      id: entry.id,
-      event: entry.event,
-      actor: entry.actor.toWellFormed(),
-      scope: entry.scope.toWellFormed(),
-      subject: entry.subject.toWellFormed(),
-      outcome: entry.outcome,
-      detail: JSON.stringify(entry.detail),
-      hash: '',
-    };
-    row.hash = previousHash = hashLink(previousHash, row);
-    return row;
-  });
-  for (let start = 0; start < rows.length; start += ROWS_PER_INSERT) {
-    await trx
-      .insertInto('audit')
-      .values(rows.slice(start, start + ROWS_PER_INSERT))
-      .execute();
-  }
-  await trx
-    .updateTable('audit_chains')
-    .set({ head_seq: seq, head_hash: previousHash })
-    .where('chain', '=', chain)
-    .execute();
+function hashValues(previousHash: string, values: unknown[]): string {
+  return hash('sha256', previousHash + JSON.stringify(values));
 }
 
-async function openChain(trx: Ledger): Promise<Chain> {
-  const existing = await trx
-    .selectFrom('audit_chains')
-    .selectAll()
-    .where('chain', '=', SHARED_CHAIN)
-    .executeTakeFirst();
-  if (existing) return existing;
+/** Every call passes through here twice, so the queries are compiled once for `db` and only their values change. */
+export function auditWriter(db: Ledger): AuditWriter {
+  const readHead = db.selectFrom('audit_chains').selectAll().where('chain', '=', SHARED_CHAIN).compile();
+  const moveHead = db.updateTable('audit_chains').set({ head_seq: 0, head_hash: '' }).where('chain', '=', '').compile();
+  const inserts: CompiledQuery[] = [];
+  const insertOf = (rows: number): CompiledQuery =>
+    (inserts[rows] ??= db.insertInto('audit').values(Array(rows).fill(BLANK_ROW)).compile());
+
+  return async (trx, entries) => {
+    const head = (await trx.executeQuery(readHead)).rows[0] ?? (await startChain(trx));
+    let { head_seq: seq, head_hash: lastHash } = head;
+    const at = new Date().toISOString();
+
+    for (let start = 0; start < entries.length; start += ROWS_PER_INSERT) {
+      const batch = entries.slice(start, start + ROWS_PER_INSERT);
+      const parameters: unknown[] = [];
+      for (const { id, event, actor, scope, subject, outcome, detail } of batch) {
+        // A lone surrogate would not read back as it was hashed.
+        const names = [actor.toWellFormed(), scope.toWellFormed(), subject.toWellFormed()];
+        const values = [head.chain, ++seq, at, id, event, ...names, outcome, JSON.stringify(detail)];
+        lastHash = hashValues(lastHash, values);
+        parameters.push(...values, lastHash);
+      }
+      await trx.executeQuery({ ...insertOf(batch.length), parameters });
+    }
+    await trx.executeQuery({ ...moveHead, parameters: [seq, lastHash, head.chain] });
+  };
+}
+
+/** Appends to the hash chain inside your own write transaction, so that a change and its record commit together. */
+export const appendAudit: AuditWriter = (trx, entries) => auditWriter(trx)(trx, entries);
+
+async function startChain(trx: Ledger): Promise<Chain> {
   const chain = { chain: SHARED_CHAIN, head_seq: 0, head_hash: GENESIS_HASH, base_seq: 0, base_hash: GENESIS_HASH };
   await trx.insertInto('audit_chains').values(chain).execute();
   return chain;

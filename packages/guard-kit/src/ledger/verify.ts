@@ -1,4 +1,4 @@
-import { hashLink } from './chain.js';
+import { hashRow } from './chain.js';
 import type { AuditRow, Chain, Ledger } from './tables.js';
 
 export type AuditVerdict =
@@ -21,7 +21,7 @@ class ChainWalk {
     if (row.seq !== previous.seq + 1) {
       return `Row ${previous.seq + 1} of chain "${row.chain}" was removed or moved: row ${row.seq} is in its place.`;
     }
-    if (row.hash !== hashLink(previous.hash, row)) return `Row ${row.seq} of chain "${row.chain}" was edited.`;
+    if (row.hash !== hashRow(previous.hash, row)) return `Row ${row.seq} of chain "${row.chain}" was edited.`;
     this.#reached.set(row.chain, row);
     return undefined;
   }

@@ -2,14 +2,14 @@ const TAG_NAME = 'toolresult';
 
 /** `<` and the characters that look like it or normalise to it. */
 const BRACKET = '<\u02c2\u1438\u2039\u226e\u2329\u276c\u276e\u27e8\u3008\ufe64\uff1c';
-/** Whatever a reader skips over inside a tag: spacing, invisible characters, accents, slashes and dashes. */
-const FILLER = String.raw`\p{Z}\p{C}\p{M}\p{DI}\p{Pc}\p{Pd}/\\.\u2044\u2215\u2800\u29f8\uff0f`;
+/** Whatever a reader skips over inside a tag: spacing, invisible characters, accents, punctuation and slashes. */
+const FILLER = String.raw`[[\p{Z}\p{C}\p{M}\p{DI}\p{P}\u2044\u2215\u2800\u29f8]--[${BRACKET}]]`;
 /** Invisible on screen, yet some models read it as `<`. */
 const HIDDEN_BRACKET = '\u{e003c}';
 
 // Each match stops at the next bracket, so the scan is linear.
-const POSSIBLE_TAG = new RegExp(`[${BRACKET}]((?:[${FILLER}]*[^${FILLER}${BRACKET}>]){1,${TAG_NAME.length}})`, 'gu');
-const FILLERS = new RegExp(`[${FILLER}]`, 'gu');
+const POSSIBLE_TAG = new RegExp(`[${BRACKET}]((?:${FILLER}*[^${FILLER}${BRACKET}>]){1,${TAG_NAME.length}})`, 'gv');
+const FILLERS = new RegExp(FILLER, 'gv');
 
 /** Greek, Cyrillic, small capitals and digits that pass for the letters of the tag's name. */
 const LOOKALIKES: Record<string, string> = { t: 'τтᴛ', o: 'οоօᴏ0', l: 'ӏʟǀ1', r: 'гʀ', e: 'εеᴇ', s: 'ѕꜱ', u: 'υսᴜ' };

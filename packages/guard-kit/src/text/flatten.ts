@@ -22,7 +22,7 @@ export function flatten(result: JsonObject, keepMedia: boolean): { text: string;
     const text = isObject(block) ? textOf(block) : undefined;
     if (text !== undefined) {
       hasText ||= /\S/.test(text);
-      parts.push(text);
+      if (text) parts.push(text);
     } else if (keepMedia && media.length < MAX_MEDIA_BLOCKS && isMedia(block)) {
       media.push({ type: block.type, mimeType: block.mimeType, data: block.data });
       parts.push(`[${block.type} attached: ${block.mimeType}]`);

@@ -19,7 +19,7 @@ export function parseLine(line: string): { message?: JSONRPCMessage; noise?: str
   return /\S/.test(line) ? { noise: line } : {};
 }
 
-/** Rebuilds replies, because the SDK drops one with a stray key and its caller would wait out the timeout. */
+/** Rebuilds replies, because the SDK drops one with a stray key or a null `_meta`, and its caller would wait out the timeout. */
 function parseMessage(json: string): JSONRPCMessage | undefined {
   let value: unknown;
   try {
@@ -32,7 +32,10 @@ function parseMessage(json: string): JSONRPCMessage | undefined {
 
   const { id, result, error } = value;
   if (typeof id !== 'string' && typeof id !== 'number') return undefined;
-  if (isObject(result)) return { jsonrpc: '2.0', id, result };
+  if (isObject(result)) {
+    if ('_meta' in result && !isObject(result._meta)) delete result._meta;
+    return { jsonrpc: '2.0', id, result };
+  }
   const { code, message, data } = isObject(error) ? error : ({} as Record<string, unknown>);
   return {
     jsonrpc: '2.0',

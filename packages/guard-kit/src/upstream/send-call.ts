@@ -6,6 +6,7 @@ import {
   SdkHttpError,
 } from '@modelcontextprotocol/client';
 import type { CatalogueEntry } from '../catalogue/catalogue.js';
+import { borrowController, returnController } from '../controllers.js';
 import type { JsonObject } from '../json.js';
 import type { Settings } from '../policy.js';
 import { LostReply } from '../transports/lost-reply.js';
@@ -46,9 +47,10 @@ export async function sendCall(
 ): Promise<Reply> {
   signal?.throwIfAborted();
   const startedAt = performance.now();
-  const call = new AbortController();
+  const call = borrowController();
   const cancel = (): void => call.abort('Cancelled by the client.');
   const report = onProgress && throttle(onProgress);
+  let isOver = false;
   let hardLimit: NodeJS.Timeout | undefined;
 
   signal?.addEventListener('abort', cancel);
@@ -58,6 +60,7 @@ export async function sendCall(
       timeout: callTimeoutMs,
       resetTimeoutOnProgress: true,
       onprogress(progress) {
+        if (isOver) return;
         // The SDK's `maxTotalTimeout` is looked at only when progress arrives, and does not tell the server.
         hardLimit ??= setTimeout(
           () => call.abort('Timed out.'),
@@ -73,8 +76,10 @@ export async function sendCall(
     signal?.throwIfAborted();
     return toReply(error, transport.sessionId !== undefined);
   } finally {
+    isOver = true;
     clearTimeout(hardLimit);
     signal?.removeEventListener('abort', cancel);
+    returnController(call);
   }
 }
 

@@ -1,0 +1,111 @@
+import { sql } from 'kysely';
+import { afterEach, describe, expect, test, vi } from 'vitest';
+import { appendAudit, listCalls, pruneAudit, verifyAudit } from '../dist/ledger/index.js';
+import { openLedger } from './helpers.js';
+
+afterEach(() => vi.useRealTimers());
+
+const entry = (id) => ({ id, event: 'attempt', actor: 'ann', scope: 'x', subject: 'x_tool', outcome: '', detail: {} });
+
+function append(db, count, at = Date.now()) {
+  vi.setSystemTime(at);
+  const entries = Array.from({ length: count }, (_, index) => entry(`${at}-${index}`));
+  return db
+    .transaction()
+    .execute((trx) => appendAudit(trx, entries))
+    .finally(() => vi.useRealTimers());
+}
+
+async function tamper(db, ...statements) {
+  for (const statement of statements) await sql.raw(statement).execute(db);
+}
+
+test('an intact audit verifies and gives its head', async () => {
+  const db = await openLedger();
+  await append(db, 200);
+  await db.transaction().execute((trx) => appendAudit(trx, [{ ...entry('odd'), subject: 'half \ud83d, \0 and 😀' }]));
+  const last = await db.selectFrom('audit').select('hash').where('id', '=', 'odd').executeTakeFirstOrThrow();
+  expect(await verifyAudit(db)).toEqual({ ok: true, rows: 201, heads: [{ chain: 'main', seq: 201, hash: last.hash }] });
+});
+
+describe('verify finds', () => {
+  const columns = ['at', 'id', 'event', 'actor', 'scope', 'subject', 'outcome', 'detail', 'hash'];
+  test.each([
+    ...columns.map((column) => [
+      `an edited ${column}`,
+      [`update audit set ${column} = 'forged' where seq = 3`],
+      /Row 3 .* edited/,
+    ]),
+    ['a removed row', ['delete from audit where seq = 3'], /Row 3 .* removed/],
+    ['a removed first row', ['delete from audit where seq = 1'], /Row 1 .* removed/],
+    ['a removed last row', ['delete from audit where seq = 5'], /should end at row 5/],
+    ['an emptied table', ['delete from audit'], /should end at row 5/],
+    ['a removed chain record', ['delete from audit_chains'], /record was removed/],
+    ['reordered rows', ['update audit set position = 99 where seq = 2'], /Row 2 .* moved/],
+    [
+      'renumbered rows',
+      ['update audit set position = 99 where seq = 2', 'update audit set seq = 2 where seq = 3'],
+      /Row 2 .* edited/,
+    ],
+    [
+      'a prune by hand',
+      [
+        'update audit_chains set base_seq = 2, base_hash = (select hash from audit where seq = 2)',
+        'delete from audit where seq <= 2',
+      ],
+      /not by prune/,
+    ],
+  ])('%s', async (_, statements, problem) => {
+    const db = await openLedger();
+    await append(db, 5);
+    await tamper(db, ...statements);
+    expect(await verifyAudit(db)).toEqual({ ok: false, problem: expect.stringMatching(problem) });
+  });
+
+  test('a neatly cut tail, but only against a head kept elsewhere', async () => {
+    const db = await openLedger();
+    await append(db, 5);
+    const knownHead = (await verifyAudit(db)).heads[0].hash;
+    await append(db, 1);
+    expect((await verifyAudit(db, { knownHead })).ok).toBe(true);
+
+    await tamper(
+      db,
+      'delete from audit where seq > 4',
+      'update audit_chains set head_seq = 4, head_hash = (select hash from audit where seq = 4)',
+    );
+    expect([(await verifyAudit(db)).ok, (await verifyAudit(db, { knownHead })).ok]).toEqual([true, false]);
+  });
+});
+
+describe('prune', () => {
+  const day = (number) => Date.UTC(2020, 0, number);
+  const prune = (db, before) => pruneAudit(db, { before: new Date(before), actor: 'ann' });
+
+  test('removes only older rows, in batches, and keeps the rest verifiable', async () => {
+    const db = await openLedger();
+    await append(db, 6000, day(1));
+    await append(db, 3, day(3));
+    expect(await prune(db, day(2))).toEqual({ ok: true, removed: 6000 });
+    expect([(await verifyAudit(db)).ok, (await listCalls(db)).length]).toEqual([true, 3]);
+
+    await prune(db, Date.now() + 86_400_000);
+    await append(db, 1);
+    expect([(await verifyAudit(db)).ok, (await listCalls(db)).length]).toEqual([true, 1]);
+  });
+
+  test('will not erase evidence of tampering', async () => {
+    const db = await openLedger();
+    await append(db, 5, day(1));
+    await tamper(db, "update audit set actor = 'bob' where seq = 2");
+    expect([(await prune(db, day(2))).ok, (await listCalls(db)).length]).toEqual([false, 5]);
+  });
+});
+
+test('calls are listed newest first, a page at a time', async () => {
+  const db = await openLedger();
+  await append(db, 5, 0);
+  const first = await listCalls(db, { limit: 3 });
+  const second = await listCalls(db, { limit: 3, beforeId: first.at(-1).id });
+  expect([...first, ...second].map(({ id }) => id)).toEqual(['0-4', '0-3', '0-2', '0-1', '0-0']);
+});

@@ -1,0 +1,95 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { toNodeHandler } from '@modelcontextprotocol/node';
+import { createMcpHandler, fromJsonSchema, McpServer } from '@modelcontextprotocol/server';
+import { expect, onTestFinished, test } from 'vitest';
+import { listCalls } from '../dist/ledger/index.js';
+import { AWKWARD_TOOLS } from '../dist/testing/index.js';
+import { findParamHeaders } from '../src/transports/param-headers.js';
+import { callJson, guardOf, httpServer, toolNames, unfence } from './helpers.js';
+
+async function listen(listener) {
+  const server = createServer(listener).listen(0, '127.0.0.1');
+  onTestFinished(() => server.close().closeAllConnections());
+  await once(server, 'listening');
+  return `http://127.0.0.1:${server.address().port}/mcp`;
+}
+
+test('G10: a forgotten session is renewed, and each call runs and is audited once', async () => {
+  const server = await httpServer({ era: 'legacy' });
+  const { guard, db } = await guardOf({ x: { url: server.url, allow: AWKWARD_TOOLS } });
+  await guard.listTools();
+  server.forgetSessions();
+
+  const results = await Promise.all(['a', 'b', 'c'].map((text) => guard.call('x_echo', { text })));
+  expect(results.map(({ text }) => unfence(text))).toEqual(['a', 'b', 'c']);
+  expect(await listCalls(db)).toHaveLength(3);
+  expect((await callJson(guard, 'x_received')).calls.echo).toBe(3);
+});
+
+test('a refused port makes the server unavailable, and tools already known stay listed', async () => {
+  const server = await httpServer();
+  const policy = { x: { url: server.url, allow: ['echo'] } };
+  const { guard } = await guardOf(policy);
+  await guard.listTools();
+  await server.close();
+
+  await expect
+    .poll(async () => [(await guard.call('x_echo')).outcome, await guard.summary()])
+    .toMatchObject(['unavailable', [{ reason: 'unreachable' }]]);
+  expect(await toolNames(guard)).toContain('x_echo');
+  expect((await (await guardOf(policy)).guard.status())[0].detail).toContain('ECONNREFUSED');
+});
+
+test.each([
+  [401, 'unauthorized'],
+  [405, 'protocol_error'],
+  [503, 'unreachable'],
+])('HTTP %i gives %s, with no fallback to the old SSE transport', async (status, reason) => {
+  const methods = new Set();
+  const url = await listen((request, response) => {
+    methods.add(request.method);
+    response.writeHead(status).end('BODY '.repeat(10_000));
+  });
+  const { guard } = await guardOf({ x: { url, allow: ['echo'] } });
+  const [server] = await guard.status();
+  expect([server.reason, [...methods]]).toEqual([reason, ['POST']]);
+  expect(server.detail).not.toContain('BODY');
+});
+
+test('headers are sent, a login in the URL becomes one, and neither is ever quoted', async () => {
+  const seen = [];
+  const url = await listen((request, response) => {
+    seen.push([request.headers.authorization, request.headers['x-team']]);
+    response.writeHead(401).end();
+  });
+  const { guard } = await guardOf({
+    login: { url: url.replace('//', '//me:hunter2@'), headers: { 'X-Team': 'blue' } },
+    broken: { url, headers: { Authorization: 'hunter2\nhunter2' } },
+  });
+  expect(JSON.stringify(await guard.status())).not.toContain('hunter2');
+  expect(seen).toEqual([[`Basic ${btoa('me:hunter2')}`, 'blue']]);
+});
+
+test('arguments marked x-mcp-header are mirrored for the server, and the mark is not passed on', async () => {
+  const schema = { type: 'object', properties: { region: { type: 'string', 'x-mcp-header': 'Region' } } };
+  const handler = createMcpHandler(() => {
+    const server = new McpServer({ name: 'regional', version: '1' });
+    server.registerTool('where', { inputSchema: fromJsonSchema(schema) }, ({ region }) => ({
+      content: [{ type: 'text', text: region }],
+    }));
+    return server;
+  });
+  const { guard } = await guardOf({ x: { url: await listen(toNodeHandler(handler)), allow: ['where'] } });
+
+  expect((await guard.listTools())[0].inputSchema.properties).toEqual({ region: { type: 'string' } });
+  for (const region of ['north', ' Zürich\r\nEvil: 1'])
+    expect(unfence((await guard.call('x_where', { region })).text)).toBe(region);
+});
+
+test.each([
+  { a: { type: 'string', 'x-mcp-header': 'has space' } },
+  { a: { type: 'object', 'x-mcp-header': 'A' } },
+  { a: { items: { type: 'string', 'x-mcp-header': 'A' } } },
+  { a: { type: 'string', 'x-mcp-header': 'same' }, b: { type: 'string', 'x-mcp-header': 'SAME' } },
+])('the header mark in %j is invalid', (properties) => expect(findParamHeaders({ properties })).toBeUndefined());

@@ -1,0 +1,60 @@
+import type { IForbiddenRuleType } from 'dependency-cruiser';
+
+// Paths count from the root. A workspace import resolves to the source of the entry point that it names.
+
+const WORKSPACE = '^(apps|packages|tooling)/';
+const HOST = '^apps/host/src';
+const DOORS = 'gateway|chat|operator';
+
+/** The only workspace code that each part may import from outside itself. */
+const MAY_IMPORT: Record<string, string[]> = {
+  'packages/contract-kit': [],
+  'packages/sqlite-store': [],
+  'packages/guard-kit': ['contract-kit/src/definition/index'],
+  'apps/bookshelf': ['contract-kit/src/index', 'sqlite-store/src/(index|csv/index)'],
+  'apps/orders': ['contract-kit/src/index', 'sqlite-store/src/(index|csv/index)', 'guard-kit/src/ledger/index'],
+  'apps/host': ['guard-kit/src/(index|door|\\w+/index)', 'sqlite-store/src/index'],
+};
+
+const rules: IForbiddenRuleType[] = [
+  ...Object.entries(MAY_IMPORT).map(([part, entries]) => ({
+    name: `boundary-of-${part.split('/')[1]}`,
+    from: { path: `^${part}/` },
+    to: { path: WORKSPACE, pathNot: [`^${part}/`, ...entries.map((entry) => `^packages/${entry}\\.ts$`)] },
+  })),
+  { name: 'no-cycles', from: {}, to: { circular: true } },
+  { name: 'no-unresolved-import', from: {}, to: { couldNotResolve: true } },
+  {
+    name: 'doors-do-not-import-each-other',
+    from: { path: `${HOST}/(${DOORS})/` },
+    to: { path: `${HOST}/(${DOORS})/`, pathNot: `${HOST}/$1/` },
+  },
+  {
+    name: 'only-the-guard-talks-to-servers',
+    from: { path: HOST },
+    to: { path: ['node_modules/@modelcontextprotocol/(client|sdk)/', '^(node:)?child_process$'] },
+  },
+  {
+    name: 'commands-load-lazily',
+    from: { path: `${HOST}/(cli|program)\\.ts$` },
+    to: { path: `${HOST}/commands/`, dynamic: false },
+  },
+  {
+    name: 'only-serve-loads-fastify',
+    from: { path: `${HOST}/commands/`, pathNot: 'serve\\.ts$' },
+    to: { path: 'node_modules/fastify/', reachable: true },
+  },
+  {
+    name: 'guard-kit-needs-no-addon',
+    from: { path: '^packages/guard-kit/' },
+    to: { path: 'node_modules/better-sqlite3' },
+  },
+  {
+    name: 'ledger-uses-only-kysely',
+    from: { path: '^packages/guard-kit/src/ledger/' },
+    to: { pathNot: ['^packages/guard-kit/src/ledger/', 'node_modules/kysely/'], dependencyTypesNot: ['core'] },
+  },
+];
+
+/** The imports that are forbidden, for dependency-cruiser. */
+export const forbidden: IForbiddenRuleType[] = rules.map((rule) => ({ ...rule, severity: 'error' }));
