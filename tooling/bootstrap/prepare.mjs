@@ -1,7 +1,16 @@
 // @ts-check
 import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { existsSync, readdirSync, readFileSync, realpathSync, statSync, writeFileSync } from 'node:fs';
+import {
+  closeSync,
+  existsSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { npm, pnpm, root } from './pnpm.mjs';
 
@@ -62,11 +71,11 @@ function compileSqliteIfNeeded() {
   console.error(`No SQLite binary loads on Node ${process.versions.node}, so one is fetched or compiled now.`);
   console.error('Compiling takes a minute or two, once. Node 22.14 and newer need no compiler.');
   const cwd = realpathSync(join(store, 'node_modules', name));
-  const env = { JOBS: 'max', MAKEFLAGS: '--silent' };
-  succeed(
-    npm(['run', '--silent', 'install'], { cwd, env, stdio: ['ignore', 'ignore', 2] }),
-    'It needs Python, make and a C++ compiler.',
-  );
+  const log = join(root, 'node_modules', 'sqlite-build.log');
+  const output = openSync(log, 'w');
+  const exitCode = npm(['run', 'install'], { cwd, env: { JOBS: 'max' }, stdio: ['ignore', output, output] });
+  closeSync(output);
+  succeed(exitCode, `It needs Python, make and a C++ compiler. The cause is in ${log}`);
 }
 
 /** @param {number} exitCode */
