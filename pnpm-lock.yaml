@@ -36,6 +36,12 @@ catalogs:
     commander:
       specifier: ^14.0.3
       version: 14.0.3
+    cross-spawn:
+      specifier: ^7.0.6
+      version: 7.1.2
+    env-paths:
+      specifier: ^4.0.0
+      version: 4.0.0
     kysely:
       specifier: ^0.28.21
       version: 0.28.21
@@ -71,6 +77,38 @@ importers:
       vitest:
         specifier: 4.1.12
         version: 4.1.12(@opentelemetry/api@1.9.1)(@types/node@20.19.43)(vite@8.4.6(@types/node@20.19.43)(esbuild@0.27.7))
+
+  apps/bookshelf:
+    dependencies:
+      better-sqlite3:
+        specifier: 'catalog:'
+        version: 12.11.1
+    devDependencies:
+      '@modelcontextprotocol/client':
+        specifier: 'catalog:'
+        version: 2.6.0
+      '@wary-mcp/contract-kit':
+        specifier: workspace:*
+        version: link:../../packages/contract-kit
+      '@wary-mcp/sqlite-store':
+        specifier: workspace:*
+        version: link:../../packages/sqlite-store
+      commander:
+        specifier: 'catalog:'
+        version: 14.0.3
+      env-paths:
+        specifier: 'catalog:'
+        version: 4.0.0
+      kysely:
+        specifier: 'catalog:'
+        version: 0.28.21
+      zod:
+        specifier: 'catalog:'
+        version: 4.6.7
+    optionalDependencies:
+      better-sqlite3-prebuilt:
+        specifier: 'catalog:'
+        version: better-sqlite3@13.2.0
 
   apps/host:
     dependencies:
@@ -115,7 +153,7 @@ importers:
         specifier: ^17.4.2
         version: 17.4.2
       env-paths:
-        specifier: ^4.0.0
+        specifier: 'catalog:'
         version: 4.0.0
       fastest-levenshtein:
         specifier: ^1.0.16
@@ -134,6 +172,40 @@ importers:
         specifier: 'catalog:'
         version: better-sqlite3@13.2.0
 
+  packages/contract-kit:
+    dependencies:
+      '@modelcontextprotocol/sdk':
+        specifier: 'catalog:'
+        version: 1.32.3(zod@4.6.7)
+      '@modelcontextprotocol/server':
+        specifier: 'catalog:'
+        version: 2.6.0
+      commander:
+        specifier: 'catalog:'
+        version: 14.0.3
+      cross-spawn:
+        specifier: 'catalog:'
+        version: 7.1.2
+    devDependencies:
+      '@modelcontextprotocol/client':
+        specifier: 'catalog:'
+        version: 2.6.0
+      '@modelcontextprotocol/server-everything':
+        specifier: 'catalog:'
+        version: 2026.8.31
+      '@modelcontextprotocol/server-filesystem':
+        specifier: 'catalog:'
+        version: 2026.8.31(zod@4.6.7)
+      '@modelcontextprotocol/server-memory':
+        specifier: 'catalog:'
+        version: 2026.8.31(zod@4.6.7)
+      '@types/cross-spawn':
+        specifier: ^6.0.6
+        version: 6.0.6
+      zod:
+        specifier: 'catalog:'
+        version: 4.6.7
+
   packages/guard-kit:
     dependencies:
       '@modelcontextprotocol/client':
@@ -146,7 +218,7 @@ importers:
         specifier: 'catalog:'
         version: 2.6.0
       cross-spawn:
-        specifier: ^7.0.6
+        specifier: 'catalog:'
         version: 7.1.2
       kysely:
         specifier: 'catalog:'

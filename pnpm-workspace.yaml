@@ -19,6 +19,8 @@ catalog:
   better-sqlite3: ^12.11.1
   better-sqlite3-prebuilt: npm:better-sqlite3@^13.2.0
   commander: ^14.0.3
+  cross-spawn: ^7.0.6
+  env-paths: ^4.0.0
   kysely: ^0.28.21
   lru-cache: ^11.2.0
   zod: ^4.6.7

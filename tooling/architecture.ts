@@ -11,8 +11,12 @@ const MAY_IMPORT: Record<string, string[]> = {
   'packages/contract-kit': [],
   'packages/sqlite-store': [],
   'packages/guard-kit': ['contract-kit/src/definition/index'],
-  'apps/bookshelf': ['contract-kit/src/index', 'sqlite-store/src/(index|csv/index)'],
-  'apps/orders': ['contract-kit/src/index', 'sqlite-store/src/(index|csv/index)', 'guard-kit/src/ledger/index'],
+  'apps/bookshelf': ['contract-kit/src/(index|command/index)', 'sqlite-store/src/(index|csv/index)'],
+  'apps/orders': [
+    'contract-kit/src/(index|command/index)',
+    'sqlite-store/src/(index|csv/index)',
+    'guard-kit/src/ledger/index',
+  ],
   'apps/host': ['guard-kit/src/(index|door|\\w+/index)', 'sqlite-store/src/index'],
 };
 

@@ -3,9 +3,10 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { availableParallelism, cpus, networkInterfaces, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { installPeers } from './peers.js';
+import { bookshelfSuite } from './suites/bookshelf.js';
 import { gatewaySuite } from './suites/gateway.js';
 
-const SUITES: Record<string, (folder: string) => Promise<void>> = { gateway: gatewaySuite };
+const SUITES: Record<string, (folder: string) => Promise<void>> = { gateway: gatewaySuite, bookshelf: bookshelfSuite };
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SUITES);
 if (process.platform !== 'linux' || chosen.some((name) => !SUITES[name])) {

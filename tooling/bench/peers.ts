@@ -3,7 +3,11 @@ import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { PEER_FOLDER } from './places.js';
 
-export const PEERS = { supergateway: '4.0.0', 'mcp-proxy': '6.11.8' };
+export const PEERS = {
+  supergateway: '4.0.0',
+  'mcp-proxy': '6.11.8',
+  '@modelcontextprotocol/server-memory': '2026.8.31',
+};
 
 export type Peer = keyof typeof PEERS;
 

@@ -3,7 +3,7 @@
 //   run.mjs task NAME        prepare the checkout, then run a root script under pnpm
 //   run.mjs app NAME ARGS    prepare the checkout, then run an app on the checkout's policy and data
 //   run.mjs built NAME ARGS  run an app as it is built now
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { pnpm, root } from './pnpm.mjs';
 import { prepareCheckout } from './prepare.mjs';
@@ -30,6 +30,9 @@ async function runApp() {
   process.env.WARY_NPM_SCRIPT_FOR = JSON.stringify([config, dataDir]);
   // npm moved to the root, but a relative path on the command line counts from where it was typed.
   process.chdir(process.env.INIT_CWD ?? '.');
+  process.env.BOOKSHELF_DB_PATH = resolve(
+    process.env.BOOKSHELF_DB_PATH || join(process.env.WARY_DATA_DIR, 'bookshelf.db'),
+  );
 
   const cli = join(root, 'apps', name, 'dist', 'cli.js');
   process.argv = [process.execPath, cli, ...args];

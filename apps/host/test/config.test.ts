@@ -8,7 +8,7 @@ import { scratchFolder } from './helpers.js';
 function load(content, env = {}, folder = scratchFolder()) {
   const config = join(folder, 'wary.json');
   writeFileSync(config, typeof content === 'string' || Buffer.isBuffer(content) ? content : JSON.stringify(content));
-  return loadConfig({ config }, env);
+  return loadConfig({ config, dataDir: '/data' }, env);
 }
 
 const server = (entry, ...rest) => load({ mcpServers: { x: entry } }, ...rest).policy.mcpServers.x;
@@ -58,6 +58,10 @@ describe('variables', () => {
       '${SET}$&',
       '8080',
     ]);
+  });
+
+  test('a default can hold one, and WARY_DATA_DIR is always the data folder in use', () => {
+    expect(server({ command: 'x', args: ['${UNSET:-${WARY_DATA_DIR}/x.db}'] }).args).toEqual(['/data/x.db']);
   });
 
   test.each([

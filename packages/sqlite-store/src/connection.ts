@@ -10,14 +10,16 @@ const LONGEST_PAUSE_MS = 20;
 
 /** One SQLite handle with our pragmas and its prepared statements. */
 export class Connection {
+  readonly path: string;
   readonly #sqlite: Sqlite.Database;
   readonly #statements = new LRUCache<string, Sqlite.Statement>({ max: 256 });
 
   constructor(path: string) {
+    this.path = path;
     const Database = loadAddon();
     this.#sqlite = new Database(path, { timeout: BUSY_TIMEOUT_MS, fileMustExist: true });
     try {
-      this.#sqlite.exec('pragma foreign_keys = on; pragma synchronous = normal');
+      this.#sqlite.exec('pragma foreign_keys = on; pragma synchronous = normal; pragma secure_delete = on');
     } catch (error) {
       this.close();
       throw error;
@@ -56,6 +58,17 @@ export class Connection {
         this.exec(`pragma busy_timeout = ${BUSY_TIMEOUT_MS}`);
       }
       await sleep(1 + Math.random() * pauseMs);
+    }
+  }
+
+  /** Replaces another database's contents with this one's, under that database's own locks. */
+  async overwrite(target: string): Promise<void> {
+    const deadline = performance.now() + BUSY_TIMEOUT_MS;
+    const allAtOnce = { progress: () => 0x7fffffff };
+    // If the target is locked, better-sqlite3 copies nothing and reports success.
+    while ((await this.#sqlite.backup(target, allAtOnce)).totalPages === 0) {
+      if (performance.now() > deadline) throw Object.assign(new Error('database is locked'), { code: 'SQLITE_BUSY' });
+      await sleep(LONGEST_PAUSE_MS);
     }
   }
 

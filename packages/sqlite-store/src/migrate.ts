@@ -1,5 +1,5 @@
 import { Kysely, sql } from 'kysely';
-import { backUp } from './backup.js';
+import { copyTo } from './copy.js';
 import { createDialect } from './dialect.js';
 import { StoreError } from './errors.js';
 import type { Pool } from './pool.js';
@@ -40,7 +40,8 @@ async function applyPending(trx: Kysely<unknown>, pool: Pool, schema: Schema): P
     await sql`pragma application_id = ${sql.lit(toInteger(schema.applicationId))}`.execute(trx);
     await sql`create table migrations (name text primary key, applied_at text not null)`.execute(trx);
   } else {
-    backUp(pool, `${pool.path}.before-${pending[0].name}.bak`);
+    const backup = `${pool.path}.before-${pending[0].name}.bak`;
+    pool.withReader((reader) => copyTo(reader, backup));
   }
   for (const migration of pending) await apply(trx, pool.path, migration);
 }

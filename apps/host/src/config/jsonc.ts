@@ -30,6 +30,7 @@ function describe({ error, offset }: ParseError, text: string): string {
   if (code === 'InvalidEscapeCharacter' || code === 'InvalidUnicode')
     return 'a backslash must be doubled, as in "C:\\\\Users".';
   if (/['‘’“”]/.test(text.charAt(offset))) return 'text must be in straight double quotes (").';
+  if (code === 'InvalidSymbol') return 'this is not JSON. Text needs double quotes, and a comment begins with //.';
   return `${code.replace(/\B[A-Z]/g, ' $&').toLowerCase()}.`;
 }
 

@@ -23,7 +23,8 @@ const EXAMPLE = `{
   }
 }`;
 
-export function loadConfig({ config: file }: Pick<Locations, 'config'>, env: NodeJS.ProcessEnv = process.env): Config {
+export function loadConfig({ config: file, dataDir }: Locations, environment: NodeJS.ProcessEnv = process.env): Config {
+  const lookUp = (name: string): string | undefined => (name === 'WARY_DATA_DIR' ? dataDir : environment[name]);
   if (!existsSync(file)) {
     throw new UsageError(
       `There is no policy at ${file}.\nName one with --config, or create that file. For example:\n\n${EXAMPLE}`,
@@ -34,6 +35,9 @@ export function loadConfig({ config: file }: Pick<Locations, 'config'>, env: Nod
     throw new UsageError([`${file} is not a valid policy:`, ...parsed.error.issues.flatMap(explainIssue)].join('\n  '));
 
   const { mcpServers, defaults, serve } = parsed.data;
-  const servers = Object.entries(mcpServers).map(([name, entry]) => [name, toServerPolicy(entry, dirname(file), env)]);
+  const servers = Object.entries(mcpServers).map(([name, entry]) => [
+    name,
+    toServerPolicy(entry, dirname(file), lookUp),
+  ]);
   return { policy: { mcpServers: Object.fromEntries(servers), defaults }, serve };
 }

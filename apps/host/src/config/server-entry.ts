@@ -4,10 +4,10 @@ import { parse as parseEnvFile } from 'dotenv';
 import { UsageError } from '../errors.js';
 import { readText } from './read-text.js';
 import type { ServerEntry } from './schema.js';
-import { Variables } from './variables.js';
+import { type LookUp, Variables } from './variables.js';
 
 /** Fills in one server's variables and paths. What is missing on this machine costs only this server. */
-export function toServerPolicy(entry: ServerEntry, folder: string, environment: NodeJS.ProcessEnv): ServerPolicy {
+export function toServerPolicy(entry: ServerEntry, folder: string, environment: LookUp): ServerPolicy {
   const { type, command, args, env, cwd, envFile, url, headers, ...access } = entry;
   try {
     return { ...access, ...toTarget(entry, folder, environment) };
@@ -17,12 +17,12 @@ export function toServerPolicy(entry: ServerEntry, folder: string, environment: 
   }
 }
 
-function toTarget(entry: ServerEntry, folder: string, environment: NodeJS.ProcessEnv): Target {
+function toTarget(entry: ServerEntry, folder: string, environment: LookUp): Target {
   const envFile =
     entry.envFile && filledIn(new Variables(environment), (variables) => variables.expand(entry.envFile ?? ''));
-  const fromFile = envFile ? parseEnvFile(readText(resolve(folder, envFile))) : {};
+  const fromFile: Record<string, string> = envFile ? parseEnvFile(readText(resolve(folder, envFile))) : {};
 
-  const target = filledIn(new Variables(environment, fromFile), (variables): Target => {
+  const target = filledIn(new Variables((name) => fromFile[name] ?? environment(name)), (variables): Target => {
     if (entry.url) return { url: variables.expand(entry.url), headers: variables.expandValues(entry.headers) };
     const command = variables.expand(entry.command ?? '');
     return {

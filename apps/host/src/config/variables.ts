@@ -1,15 +1,15 @@
-const REFERENCE = /\$(\$?)\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
+const REFERENCE = /\$(\$?)\{([A-Za-z_]\w*)(?::-((?:[^{}]|\{[^{}]*\})*))?\}/g;
 const FOREIGN_REFERENCE = /\$\{(?:env|input):(\w[\w-]*)\}/;
+
+export type LookUp = (name: string) => string | undefined;
 
 /** Fills in variables, and gathers what could not be filled so that it can all be reported at once. */
 export class Variables {
   readonly problems = new Set<string>();
-  readonly #values: ReadonlyMap<string, string | undefined>;
-  readonly #env: NodeJS.ProcessEnv;
+  readonly #lookUp: LookUp;
 
-  constructor(env: NodeJS.ProcessEnv, fromFile: NodeJS.Dict<string> = {}) {
-    this.#env = env;
-    this.#values = new Map(Object.entries(fromFile));
+  constructor(lookUp: LookUp) {
+    this.#lookUp = lookUp;
   }
 
   /** `${NAME}`, `${NAME:-default}` for one that is unset or empty, and `$${NAME}` for the text itself. */
@@ -20,8 +20,8 @@ export class Variables {
 
     return text.replace(REFERENCE, (reference, isEscaped: string, name: string, fallback?: string) => {
       if (isEscaped) return reference.slice(1);
-      const found = this.#values.get(name) ?? (Object.hasOwn(this.#env, name) ? this.#env[name] : undefined);
-      if (fallback !== undefined) return found || fallback;
+      const found = this.#lookUp(name);
+      if (fallback !== undefined) return found || this.expand(fallback);
       if (found === undefined) this.problems.add(`the variable ${name} is not set`);
       return found ?? '';
     });

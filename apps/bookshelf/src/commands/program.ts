@@ -1,0 +1,65 @@
+import { createProgram, jsonOption, runProgram, wholeNumber } from '@wary-mcp/contract-kit/command';
+import { Argument } from 'commander';
+import { recordKind } from '../model/problem.js';
+import { databasePath, VERSION } from '../settings.js';
+import { backup } from './backup.js';
+import { CLIENTS, setup } from './setup.js';
+import { stats } from './stats.js';
+import { listTrash, purgeTrash, restoreFromTrash } from './trash.js';
+
+export function runCommand(): Promise<void> {
+  const program = createProgram(
+    'bookshelf-mcp',
+    VERSION,
+    'A local reading list. With no command, it serves MCP on stdio.',
+  );
+  program.addHelpText('after', `\nThe library is ${databasePath()}. BOOKSHELF_DB_PATH moves it.`);
+
+  program
+    .command('setup')
+    .description("print the entry for a client's configuration, and where it goes")
+    .addArgument(new Argument('<client>').choices(Object.keys(CLIENTS)))
+    .addOption(jsonOption())
+    .action(setup);
+
+  program
+    .command('stats')
+    .description('show what has been read')
+    .option('--year <year>', 'limit finishes, ratings and authors to one year', wholeNumber(1, 9999))
+    .addOption(jsonOption())
+    .action(stats);
+
+  program
+    .command('backup')
+    .description('copy the library, even while it is in use')
+    .argument(
+      '[file]',
+      'the copy (default: a dated file in "backups" beside the library, or the latest one to restore)',
+    )
+    .option('--restore', 'replace the library with the copy; what it replaces is kept')
+    .addOption(jsonOption())
+    .action(backup);
+
+  const trash = program.command('trash').description('list, restore or purge what was deleted or replaced');
+  trash
+    .command('list', { isDefault: true })
+    .description('list it, newest first')
+    .addOption(jsonOption())
+    .action(listTrash);
+  trash
+    .command('restore')
+    .description('bring one entry back')
+    .addArgument(new Argument('<kind>').choices(recordKind.options))
+    .argument('<id>', 'its id', wholeNumber(1))
+    .addOption(jsonOption())
+    .action(restoreFromTrash);
+  trash
+    .command('purge')
+    .description('erase it for good')
+    .option('--older-than <days>', 'only what has been in the trash this long', wholeNumber(0, 100_000), 0)
+    .option('--yes', 'do not ask first')
+    .addOption(jsonOption())
+    .action(purgeTrash);
+
+  return runProgram(program);
+}

@@ -1,0 +1,38 @@
+import { realpathSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { type Format, report } from '@wary-mcp/contract-kit/command';
+import { TOOL } from '../model/tool-names.js';
+import { databasePath } from '../settings.js';
+
+function appFolder(app: string): string {
+  if (process.platform === 'darwin') return join(homedir(), 'Library', 'Application Support', app);
+  if (process.platform === 'win32') return join(process.env.APPDATA ?? join(homedir(), 'AppData', 'Roaming'), app);
+  return join(process.env.XDG_CONFIG_HOME || join(homedir(), '.config'), app);
+}
+
+export const CLIENTS = {
+  'claude-desktop': { key: 'mcpServers', file: join(appFolder('Claude'), 'claude_desktop_config.json') },
+  'claude-code': { key: 'mcpServers', file: join(homedir(), '.claude.json'), inProject: '.mcp.json' },
+  vscode: { key: 'servers', file: join(appFolder('Code'), 'User', 'mcp.json'), inProject: '.vscode/mcp.json' },
+  cursor: { key: 'mcpServers', file: join(homedir(), '.cursor', 'mcp.json'), inProject: '.cursor/mcp.json' },
+} satisfies Record<string, { key: string; file: string; inProject?: string }>;
+
+/** The paths are absolute because a desktop client does not have the shell's PATH. */
+export function setup(name: keyof typeof CLIENTS, options: Format): void {
+  const client = CLIENTS[name];
+  const bookshelf = {
+    ...(name !== 'claude-desktop' && { type: 'stdio' }),
+    command: process.execPath,
+    args: [realpathSync(process.argv[1] ?? '')],
+    ...(process.env.BOOKSHELF_DB_PATH && { env: { BOOKSHELF_DB_PATH: databasePath() } }),
+  };
+  const entry = { [client.key]: { bookshelf } };
+  const where = 'inProject' in client ? `${client.file} (or ${client.inProject}, for one project)` : client.file;
+  const lines = [
+    `Merge this into ${where}, then restart the client:`,
+    JSON.stringify(entry, null, 2),
+    `When the client asks about ${TOOL.getPrivateNote}, allow it only for that once.`,
+  ];
+  report(options, entry, lines.join('\n\n'));
+}

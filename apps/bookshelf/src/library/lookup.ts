@@ -1,0 +1,24 @@
+import type { Book } from '../model/book.js';
+import { Refusal } from '../model/problem.js';
+import { findBook } from '../store/books.js';
+import { findNote, type NoteRow } from '../store/notes.js';
+import type { Store } from '../store/tables.js';
+
+export async function anyBook(db: Store, id: number): Promise<{ book: Book; isTrashed: boolean }> {
+  const found = await findBook(db, id);
+  if (!found) throw new Refusal({ type: 'not_found', kind: 'book', id });
+  return found;
+}
+
+export async function liveBook(db: Store, id: number): Promise<Book> {
+  const { book, isTrashed } = await anyBook(db, id);
+  if (isTrashed) throw new Refusal({ type: 'in_trash', kind: 'book', id });
+  return book;
+}
+
+/** A note, in the trash or not, and its book, which must not be. */
+export async function anyNote(db: Store, id: number): Promise<{ note: NoteRow; book: Book }> {
+  const note = await findNote(db, id);
+  if (!note) throw new Refusal({ type: 'not_found', kind: 'note', id });
+  return { note, book: await liveBook(db, note.book_id) };
+}

@@ -1,0 +1,76 @@
+import { type RawBuilder, sql } from 'kysely';
+import type { Book } from '../model/book.js';
+import { toIsbn13 } from '../model/isbn.js';
+import { tokensOf } from '../model/words.js';
+import { selectBooks, toBook } from './book-rows.js';
+import type { Store } from './tables.js';
+
+export type Matching = 'words' | 'prefixes';
+
+/** Indexes a book as it is now. Private notes never enter the index, so no hit, miss or rank can depend on one. */
+export async function indexBook(db: Store, book: Book): Promise<void> {
+  const notes = await publicTexts(db, book.id);
+  const column = (...texts: (string | undefined)[]): string => texts.flatMap((text) => tokensOf(text ?? '')).join(' ');
+  const row = {
+    rowid: book.id,
+    title: column(book.title),
+    authors: column(book.author, ...book.otherAuthors),
+    series: column(book.series),
+    tags: column(...book.tags),
+    body: column(toIsbn13(book.isbn ?? ''), book.review, notes.join('\n')),
+  };
+  await db.replaceInto('search').values(row).execute();
+}
+
+export async function publicTexts(db: Store, bookId: number): Promise<string[]> {
+  const query = db
+    .selectFrom('public_notes')
+    .select('text')
+    .where('book_id', '=', bookId)
+    .where('deleted_at', 'is', null);
+  return (await query.orderBy('position').execute()).map(({ text }) => text);
+}
+
+/** Each term as a quoted string, so that nothing a person types is ever an FTS operator. */
+function phrases(text: string, matching: Matching): string[] {
+  const terms = [...new Set(tokensOf(text))].map(
+    (tokens) => `"${tokens.replaceAll('"', '""')}"${matching === 'prefixes' ? '*' : ''}`,
+  );
+  return terms.length > 0 ? terms : ['""'];
+}
+
+export const matchAll = (text: string, matching: Matching = 'words'): string => phrases(text, matching).join(' AND ');
+
+export const idsMatching = (expression: string): RawBuilder<number> => sql`(select rowid from search(${expression}))`;
+
+/**
+ * Books that have every term, best first: all in the title, then all in the title, authors and series, then some there,
+ * then some in the tags; and shorter titles first. BM25 would count every book that has each term, however common.
+ */
+export async function searchRows(
+  db: Store,
+  text: string,
+  matching: Matching,
+  { limit, offset }: { limit: number; offset: number },
+): Promise<{ books: Book[]; total: number }> {
+  const all = matchAll(text, matching);
+  const any = phrases(text, matching).join(' OR ');
+  const tiers = [
+    `title : (${all})`,
+    `{title authors series} : (${all})`,
+    `(${all}) AND {title authors series} : (${any})`,
+    `(${all}) AND tags : (${any})`,
+  ];
+  const { rows } = await sql<{ id: number; total: number }>`
+    select id, count(*) over () as total
+    from search(${all}) cross join books on books.id = search.rowid
+    where deleted_at is null
+    order by ${sql.join(tiers.map((tier) => sql`id in ${idsMatching(tier)} desc`))}, length(books.title), id
+    limit ${limit} offset ${offset}
+  `.execute(db);
+  if (!rows[0]) return { books: [], total: 0 };
+
+  const ids = rows.map(({ id }) => id);
+  const books = (await selectBooks(db).where('id', 'in', ids).execute()).map(toBook);
+  return { books: books.sort((one, other) => ids.indexOf(one.id) - ids.indexOf(other.id)), total: rows[0].total };
+}

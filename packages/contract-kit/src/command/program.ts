@@ -1,0 +1,41 @@
+import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
+import { tell } from './output.js';
+
+/** The command line or a setting is wrong. It ends the program with exit code 2. */
+export class UsageError extends Error {
+  override readonly name = 'UsageError';
+}
+
+/** A commander program for `runProgram`. */
+export function createProgram(name: string, version: string, description: string): Command {
+  return new Command(name)
+    .version(version)
+    .description(description)
+    .showHelpAfterError('Add --help to see the usage.')
+    .exitOverride();
+}
+
+/** Runs a program. The exit code is 0 for done, 1 for refused or failed, and 2 for wrong usage. */
+export async function runProgram(program: Command): Promise<void> {
+  // A reader that has seen enough, such as `head`, is not an error.
+  process.stdout.on('error', () => {});
+  try {
+    await program.parseAsync();
+  } catch (error) {
+    if (!(error instanceof CommanderError))
+      tell(`${program.name()}: ${error instanceof Error ? error.message : error}`);
+    process.exitCode = error instanceof CommanderError ? error.exitCode && 2 : error instanceof UsageError ? 2 : 1;
+  }
+}
+
+/** The `--json` flag of a command that reports. */
+export const jsonOption = (): Option => new Option('--json', 'print one JSON value');
+
+/** A parser for an option or argument that is a whole number. */
+export function wholeNumber(least: number, most: number = Number.MAX_SAFE_INTEGER): (text: string) => number {
+  return (text) => {
+    const value = /^\d+$/.test(text) ? Number(text) : Number.NaN;
+    if (value >= least && value <= most) return value;
+    throw new InvalidArgumentError(`Give a whole number from ${least} to ${most}.`);
+  };
+}
