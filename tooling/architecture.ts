@@ -4,6 +4,7 @@ import type { IForbiddenRuleType } from 'dependency-cruiser';
 
 const WORKSPACE = '^(apps|packages|tooling)/';
 const HOST = '^apps/host/src';
+const SERVER = '^apps/(bookshelf|orders)/src';
 const DOORS = 'gateway|chat|operator';
 
 /** The only workspace code that each part may import from outside itself. */
@@ -26,6 +27,29 @@ const rules: IForbiddenRuleType[] = [
     from: { path: `^${part}/` },
     to: { path: WORKSPACE, pathNot: [`^${part}/`, ...entries.map((entry) => `^packages/${entry}\\.ts$`)] },
   })),
+  {
+    name: 'model-imports-nothing-of-ours',
+    from: { path: `${SERVER}/model/` },
+    to: { path: WORKSPACE, pathNot: `${SERVER}/model/` },
+  },
+  {
+    name: 'store-imports-only-the-model',
+    from: { path: `${SERVER}/store/` },
+    to: { path: ['^apps/', '^packages/contract-kit/'], pathNot: `${SERVER}/(store|model)/` },
+  },
+  {
+    name: 'rules-know-no-door-and-no-sql',
+    from: { path: `${SERVER}/(library|shop)/` },
+    to: { path: [`${SERVER}/(tools|commands)/`, '^packages/contract-kit/', 'node_modules/kysely/'] },
+  },
+  {
+    name: 'tools-and-commands-only-translate',
+    from: { path: `${SERVER}/(tools|commands)/` },
+    to: {
+      path: [`${SERVER}/(tools|commands|store)/`, '^packages/(sqlite-store|guard-kit)/', 'node_modules/kysely/'],
+      pathNot: '^apps/$1/src/$2/',
+    },
+  },
   { name: 'no-cycles', from: {}, to: { circular: true } },
   { name: 'no-unresolved-import', from: {}, to: { couldNotResolve: true } },
   {

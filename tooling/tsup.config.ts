@@ -1,3 +1,3 @@
-import { app } from './presets/tsup.js';
+import { library } from './presets/tsup.js';
 
-export default app({ bench: 'bench/main.ts', 'mock-server': 'bench/mock-server.ts' });
+export default library({ bench: 'bench/main.ts', 'mock-server': 'bench/mock-server.ts' });

@@ -1,3 +1,3 @@
 import { app } from '../../tooling/presets/tsup.js';
 
-export default app({ cli: 'src/cli.ts' });
+export default app();

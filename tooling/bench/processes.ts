@@ -12,13 +12,16 @@ process.on('exit', () => {
   for (const child of running) child.kill();
 });
 
-/** Starts a Node script that will not outlive the benchmark. */
+/** Starts a Node script that will not outlive the benchmark, with a bare environment, as an MCP client would. */
 export function startNode(
   args: string[],
   env: Record<string, string> = {},
   output: 'pipe' | 'ignore' = 'pipe',
 ): Started {
-  const child = spawn(process.execPath, args, { env: { ...process.env, ...env }, stdio: ['pipe', output, 'ignore'] });
+  const child = spawn(process.execPath, args, {
+    env: { PATH: process.env.PATH, HOME: process.env.HOME, ...env },
+    stdio: ['pipe', output, 'ignore'],
+  });
   const exited = once(child, 'exit').then(() => running.delete(child));
   running.add(child);
   return {

@@ -32,7 +32,9 @@ export function prepareCheckout() {
       compileSqliteIfNeeded();
     },
   );
-  const outputs = parts.map((folder) => join(folder, 'dist'));
+  const outputs = parts.flatMap((folder) =>
+    ['index.js', 'main.js', 'bench.js'].map((file) => join(folder, 'dist', file)),
+  );
   unlessFresh(
     'built',
     () => [...dependencies, ...parts.flatMap(sourceFiles), ...outputs],

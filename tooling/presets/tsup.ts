@@ -1,21 +1,34 @@
+import { writeFile } from 'node:fs/promises';
 import type { Options } from 'tsup';
 
 const shared: Options = { format: 'esm', target: 'node20', splitting: true, clean: true, removeNodeProtocol: false };
 
+/** The MCP SDK's copy of Ajv is a quarter of a bundle. Our servers validate with zod, and the host runs no schema. */
+const withoutAjv: NonNullable<Options['esbuildPlugins']>[number] = {
+  name: 'without-ajv',
+  setup(build) {
+    const contents = "export class n { getValidator() { throw new Error('This program was built without Ajv.'); } }";
+    build.onLoad({ filter: /@modelcontextprotocol.\w+.dist.ajvProvider-[\w-]+\.mjs$/ }, () => ({ contents }));
+  },
+};
+
 /** A package that others import. Its dependencies stay outside, and `tsc` writes its types. */
-export function library(entry: string[]): Options {
+export function library(entry: Options['entry']): Options {
   return { ...shared, entry };
 }
 
-/** A program. Everything under `devDependencies` is bundled, so it starts fast and installs alone. */
-export function app(entry: Record<string, string>): Options {
+/** A program: `src/cli.ts`, with everything under `devDependencies` bundled in, so that it installs alone. */
+export function app(): Options {
   return {
     ...shared,
-    entry,
-    // Bundled CommonJS still calls `require` for Node's own modules.
-    banner: {
-      js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
-    },
+    entry: { main: 'src/cli.ts', cli: '../../tooling/presets/launcher.cts' },
+    // The launcher can cache only a script. Modules behind an `import()` still run only when they are asked for.
+    format: 'cjs',
+    splitting: false,
+    shims: true,
+    outExtension: () => ({ js: '.js' }),
+    onSuccess: () => writeFile('dist/package.json', '{ "type": "commonjs" }\n'),
+    esbuildPlugins: [withoutAjv],
     esbuildOptions(options) {
       // jsonc-parser's `main` is a UMD build that cannot be bundled.
       options.mainFields = ['module', 'main'];

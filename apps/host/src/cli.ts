@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { CommanderError } from 'commander';
 import { UsageError } from './errors.js';
 import { program } from './program.js';
@@ -8,13 +7,11 @@ import { tell } from './terminal/output.js';
 process.stdout.on('error', () => {});
 process.stderr.on('error', () => {});
 
-try {
-  await program.parseAsync();
-} catch (error) {
+program.parseAsync().catch((error: unknown) => {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? 0 : 2;
   } else {
     tell(error instanceof Error ? error.message : String(error));
     process.exitCode = error instanceof UsageError ? 2 : 1;
   }
-}
+});

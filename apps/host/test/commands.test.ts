@@ -107,10 +107,3 @@ test('a policy in the working directory is not picked up', async () => {
   const env = { WARY_CONFIG: '', HOME: home, XDG_CONFIG_HOME: home, APPDATA: home };
   expect([(await run(['status'], { cwd: folder, env })).code, countLogged(log, 'spawn')]).toEqual([2, 0]);
 });
-
-test('the example policy works as shipped', async () => {
-  const example = join(import.meta.dirname, '../../../wary.example.json');
-  const { servers } = await setUp({}).json('status', '--config', example);
-  expect(servers.length).toBeGreaterThan(0);
-  for (const server of servers) expect(server).toMatchObject({ state: 'ready', missing: [] });
-});

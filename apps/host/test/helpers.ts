@@ -28,7 +28,7 @@ export function setUp(mcpServers, rest = {}) {
   const dataDir = join(folder, 'data');
   // A busy machine may start a child slowly, so only tests of the wait itself keep the default.
   writeFileSync(config, JSON.stringify({ mcpServers, defaults: { connectTimeoutMs: 30_000 }, ...rest }));
-  const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('WARY_'));
+  const inherited = Object.entries(process.env).filter(([name]) => !/^(WARY|BOOKSHELF|ORDERS)_/.test(name));
   const env = { ...Object.fromEntries(inherited), WARY_CONFIG: config, WARY_DATA_DIR: dataDir };
 
   const run = (args, options = {}) =>

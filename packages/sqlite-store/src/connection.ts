@@ -8,6 +8,10 @@ import { errorCode } from './errors.js';
 export const BUSY_TIMEOUT_MS = 5000;
 const LONGEST_PAUSE_MS = 20;
 
+/** The page cache is 4 MB, a quarter of better-sqlite3's: the system caches the file too, once for all processes. */
+const PRAGMAS =
+  'pragma foreign_keys = on; pragma synchronous = normal; pragma secure_delete = on; pragma cache_size = -4000';
+
 /** One SQLite handle with our pragmas and its prepared statements. */
 export class Connection {
   readonly path: string;
@@ -19,7 +23,7 @@ export class Connection {
     const Database = loadAddon();
     this.#sqlite = new Database(path, { timeout: BUSY_TIMEOUT_MS, fileMustExist: true });
     try {
-      this.#sqlite.exec('pragma foreign_keys = on; pragma synchronous = normal; pragma secure_delete = on');
+      this.#sqlite.exec(PRAGMAS);
     } catch (error) {
       this.close();
       throw error;

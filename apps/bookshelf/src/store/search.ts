@@ -54,6 +54,15 @@ export async function searchRows(
   { limit, offset }: { limit: number; offset: number },
 ): Promise<{ books: Book[]; total: number }> {
   const all = matchAll(text, matching);
+  // Most searches find one book or none, and then there is nothing to rank.
+  const few = await selectBooks(db)
+    .where('id', 'in', sql<number>`(select rowid from search(${all}) limit 2)`)
+    .execute();
+  if (few.length < 2) {
+    const live = few.filter((row) => row.deleted_at === null);
+    return { books: live.slice(offset).map(toBook), total: live.length };
+  }
+
   const any = phrases(text, matching).join(' OR ');
   const tiers = [
     `title : (${all})`,

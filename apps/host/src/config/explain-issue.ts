@@ -1,5 +1,6 @@
 import { distance } from 'fastest-levenshtein';
-import * as z from 'zod';
+import type * as z from 'zod';
+import { toDotPath } from 'zod/v4/core';
 import { configJsonSchema } from './schema.js';
 
 /** What other clients call the same thing, where spelling alone would not lead there. */
@@ -16,11 +17,11 @@ const SYNONYMS: Record<string, string> = {
 /** One line for each fault, beginning with its path in the file. */
 export function explainIssue(issue: z.core.$ZodIssue): string[] {
   if (issue.code !== 'unrecognized_keys') {
-    return [`${z.core.toDotPath(issue.path) || 'the whole file'}: ${issue.message.replace(/^Invalid input: /, '')}`];
+    return [`${toDotPath(issue.path) || 'the whole file'}: ${issue.message.replace(/^Invalid input: /, '')}`];
   }
   const valid = validKeysAt(issue.path);
   return issue.keys.map(
-    (key) => `${z.core.toDotPath([...issue.path, key])}: unknown key. Did you mean "${nearest(key, valid)}"?`,
+    (key) => `${toDotPath([...issue.path, key])}: unknown key. Did you mean "${nearest(key, valid)}"?`,
   );
 }
 

@@ -1,4 +1,5 @@
-import * as z from 'zod';
+import type * as z from 'zod';
+import { toDotPath } from 'zod/v4/core';
 import {
   allowsNull,
   asObject,
@@ -61,11 +62,11 @@ function wordIssue(issue: z.core.$ZodRawIssue): string | undefined {
 }
 
 function explain(issue: z.core.$ZodIssue, advertised: JsonObject): string {
-  const path = z.core.toDotPath(issue.path);
+  const path = toDotPath(issue.path);
   if (issue.code !== 'unrecognized_keys') return path ? `${path} ${issue.message}` : issue.message;
 
   const place = path.replace(/\[\d+\]/g, '[]');
   const parent = place ? fieldsOf(advertised).find((field) => field.path === place)?.schema : advertised;
-  const unknown = issue.keys.slice(0, MAX_PROBLEMS).map((key) => z.core.toDotPath([...issue.path, key.slice(0, 64)]));
+  const unknown = issue.keys.slice(0, MAX_PROBLEMS).map((key) => toDotPath([...issue.path, key.slice(0, 64)]));
   return `${unknown.join(', ')}: no such argument. The valid ones are: ${Object.keys(asObject(parent?.properties)).join(', ') || 'none'}`;
 }

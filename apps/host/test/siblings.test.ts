@@ -1,0 +1,31 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { connect } from './clients.js';
+import { setUp, unfence } from './helpers.js';
+
+/** The host on the example policy, as `npm start` runs it, but with data of its own. */
+async function startExample() {
+  const wary = setUp({});
+  wary.env.WARY_CONFIG = join(import.meta.dirname, '../../../wary.example.json');
+  const { call, names } = await connect(wary, { revision: '2025-11-25', door: 'http' });
+  await expect
+    .poll(async () =>
+      (await wary.json('status')).servers.filter(({ state, missing }) => state !== 'ready' || missing.length > 0),
+    )
+    .toEqual([]);
+  return { ...wary, names, say: async (name, args) => unfence((await call(name, args)).content[0].text) };
+}
+
+test('the example policy serves the real bookshelf, without its private notes', async () => {
+  const { say, names, dataDir } = await startExample();
+  const notes = [{ text: 'Slow start.' }, { text: 'CANARY', private: true }];
+  expect(await say('bookshelf_create_book', { title: 'Dune', author: 'Frank Herbert', notes })).toContain(
+    'Saved [id 1] Dune',
+  );
+
+  expect(await say('bookshelf_get_book', { id: 1 })).toMatch(/1 of 1 public note.*Slow start\.$/s);
+  expect(await say('bookshelf_get_private_note', { bookId: 1 })).toMatch(/^Refused/);
+  expect((await names()).filter((name) => name.startsWith('bookshelf_'))).toHaveLength(15);
+  expect(existsSync(join(dataDir, 'bookshelf.db'))).toBe(true);
+});
