@@ -172,6 +172,44 @@ importers:
         specifier: 'catalog:'
         version: better-sqlite3@13.2.0
 
+  apps/orders:
+    dependencies:
+      better-sqlite3:
+        specifier: 'catalog:'
+        version: 12.11.1
+    devDependencies:
+      '@modelcontextprotocol/client':
+        specifier: 'catalog:'
+        version: 2.6.0
+      '@wary-mcp/contract-kit':
+        specifier: workspace:*
+        version: link:../../packages/contract-kit
+      '@wary-mcp/guard-kit':
+        specifier: workspace:*
+        version: link:../../packages/guard-kit
+      '@wary-mcp/sqlite-store':
+        specifier: workspace:*
+        version: link:../../packages/sqlite-store
+      commander:
+        specifier: 'catalog:'
+        version: 14.0.3
+      env-paths:
+        specifier: 'catalog:'
+        version: 4.0.0
+      kysely:
+        specifier: 'catalog:'
+        version: 0.28.21
+      standardwebhooks:
+        specifier: ^1.0.0
+        version: 1.4.2
+      zod:
+        specifier: 'catalog:'
+        version: 4.6.7
+    optionalDependencies:
+      better-sqlite3-prebuilt:
+        specifier: 'catalog:'
+        version: better-sqlite3@13.2.0
+
   packages/contract-kit:
     dependencies:
       '@modelcontextprotocol/sdk':
@@ -258,10 +296,21 @@ importers:
         version: better-sqlite3@13.2.0
 
   tooling:
+    dependencies:
+      better-sqlite3:
+        specifier: 'catalog:'
+        version: 12.11.1
     devDependencies:
+      '@wary-mcp/orders':
+        specifier: workspace:*
+        version: link:../apps/orders
       dependency-cruiser:
         specifier: 17.4.3
         version: 17.4.3
+    optionalDependencies:
+      better-sqlite3-prebuilt:
+        specifier: 'catalog:'
+        version: better-sqlite3@13.2.0
 
 packages:
 
@@ -1929,6 +1978,9 @@ packages:
 
   stackback@0.0.2:
     resolution: {integrity: sha512-1XMJE5fQo1jGH6Y/7ebnwPOBEkIEnT4QF32d5R1+VXdXveM0IBMJt8zfaxX1P3QhVwrYe+576+jkANtSS2mBbw==}
+
+  standardwebhooks@1.4.2:
+    resolution: {integrity: sha512-o+vfJtMhDfyEYh9d8qdPcr4OWN7uhru7CARM+sGaGtvc4c8+Sc/tCCFIsixuZK+lGFexM1TRXY4rAKUe7QUHbA==}
 
   statuses@2.0.2:
     resolution: {integrity: sha512-DvEy55V3DB7uknRo+4iOGT5fP1slR8wQohVdknigZPMpMstaKJQWhwiYBACJE3Ul2pTnATihhBYnRhZQHGBiRw==}
@@ -3691,6 +3743,8 @@ snapshots:
   split2@4.2.0: {}
 
   stackback@0.0.2: {}
+
+  standardwebhooks@1.4.2: {}
 
   statuses@2.0.2: {}
 

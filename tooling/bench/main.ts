@@ -5,8 +5,13 @@ import { join } from 'node:path';
 import { installPeers } from './peers.js';
 import { bookshelfSuite } from './suites/bookshelf.js';
 import { gatewaySuite } from './suites/gateway.js';
+import { ordersSuite } from './suites/orders.js';
 
-const SUITES: Record<string, (folder: string) => Promise<void>> = { gateway: gatewaySuite, bookshelf: bookshelfSuite };
+const SUITES: Record<string, (folder: string) => Promise<void>> = {
+  gateway: gatewaySuite,
+  bookshelf: bookshelfSuite,
+  orders: ordersSuite,
+};
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SUITES);
 if (process.platform !== 'linux' || chosen.some((name) => !SUITES[name])) {

@@ -3,6 +3,8 @@
 //   run.mjs task NAME        prepare the checkout, then run a root script under pnpm
 //   run.mjs app NAME ARGS    prepare the checkout, then run an app on the checkout's policy and data
 //   run.mjs built NAME ARGS  run an app as it is built now
+import { spawnSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { pnpm, root } from './pnpm.mjs';
@@ -22,19 +24,37 @@ else await runApp();
 
 /** The app runs in this process, so that signals and stdio reach it directly. */
 async function runApp() {
-  const config = join(root, 'wary.example.json');
-  const dataDir = join(root, '.data');
-  process.env.WARY_CONFIG ||= config;
-  process.env.WARY_DATA_DIR ||= dataDir;
-  // Tells the host when it may print the short `npm run wary` form of a command.
-  process.env.WARY_NPM_SCRIPT_FOR = JSON.stringify([config, dataDir]);
   // npm moved to the root, but a relative path on the command line counts from where it was typed.
   process.chdir(process.env.INIT_CWD ?? '.');
-  process.env.BOOKSHELF_DB_PATH = resolve(
-    process.env.BOOKSHELF_DB_PATH || join(process.env.WARY_DATA_DIR, 'bookshelf.db'),
-  );
+  const [examplePolicy, checkoutData] = [join(root, 'wary.example.json'), join(root, '.data')];
+  const usesSampleOrders = name === 'host' && !process.env.WARY_CONFIG && !process.env.ORDERS_DB_PATH;
 
-  const cli = join(root, 'apps', name, 'dist', 'cli.js');
-  process.argv = [process.execPath, cli, ...args];
-  await import(pathToFileURL(cli).href);
+  place('WARY_CONFIG', examplePolicy);
+  const dataDir = place('WARY_DATA_DIR', checkoutData);
+  place('BOOKSHELF_DB_PATH', join(dataDir, 'bookshelf.db'));
+  place('ORDERS_KEY_DIRECTORY', join(dataDir, 'operator-keys'));
+  const orders = place('ORDERS_DB_PATH', join(dataDir, 'orders.db'));
+  // Tells the host when it may print the short `npm run wary` form of a command.
+  process.env.WARY_NPM_SCRIPT_FOR = JSON.stringify([examplePolicy, checkoutData]);
+
+  if (usesSampleOrders && !existsSync(orders))
+    spawnSync(process.execPath, [cliOf('orders'), 'seed'], { stdio: ['ignore', 2, 2] });
+  process.argv = [process.execPath, cliOf(name), ...args];
+  await import(pathToFileURL(cliOf(name)).href);
+}
+
+/**
+ * Sets a variable to its own absolute path, or to the checkout's.
+ * @param {string} variable
+ * @param {string} fallback
+ */
+function place(variable, fallback) {
+  const path = resolve(process.env[variable] || fallback);
+  process.env[variable] = path;
+  return path;
+}
+
+/** @param {string} app */
+function cliOf(app) {
+  return join(root, 'apps', app, 'dist', 'cli.js');
 }

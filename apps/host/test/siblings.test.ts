@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -28,4 +29,27 @@ test('the example policy serves the real bookshelf, without its private notes', 
   expect(await say('bookshelf_get_private_note', { bookId: 1 })).toMatch(/^Refused/);
   expect((await names()).filter((name) => name.startsWith('bookshelf_'))).toHaveLength(15);
   expect(existsSync(join(dataDir, 'bookshelf.db'))).toBe(true);
+});
+
+test('through the host, a real order goes refused, approved, cancelled, refused', async () => {
+  const { say, dataDir, env } = await startExample();
+  const operator = {
+    ...env,
+    ORDERS_DB_PATH: join(dataDir, 'orders.db'),
+    ORDERS_KEY_DIRECTORY: dataDir,
+    ORDERS_OPERATOR_PASSPHRASE: 'long enough',
+  };
+  const orders = (...args) =>
+    execFileSync(process.execPath, [join(import.meta.dirname, '../../orders/dist/cli.js'), ...args], {
+      env: operator,
+      stdio: 'pipe',
+    });
+  const cancel = () => say('orders_cancel_order', { orderId: 'ORD-1001' });
+  orders('seed');
+  orders('operator', 'add', 'ann');
+
+  expect(await cancel()).toMatch(/^Approval required/);
+  orders('approve', 'ORD-1001', '--as', 'ann', '--yes');
+  expect(await cancel()).toMatch(/^ORD-1001: cancelled/);
+  expect(await cancel()).toMatch(/not pending: it was already cancelled at 2/);
 });

@@ -1,4 +1,4 @@
 export { backUpDatabase, latestBackup, type RestoreOptions, restoreDatabase } from './backups.js';
 export { StoreError, type StoreErrorCode } from './errors.js';
-export type { Migration } from './migrate.js';
+export { type Migration, sqlMigration } from './migrate.js';
 export { type DatabaseOptions, openDatabase } from './open.js';

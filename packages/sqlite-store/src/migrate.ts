@@ -10,6 +10,16 @@ export interface Migration {
   up(db: Kysely<unknown>): Promise<void>;
 }
 
+/** A migration that runs SQL statements in order. */
+export function sqlMigration(name: string, statements: readonly string[]): Migration {
+  return {
+    name,
+    async up(db) {
+      for (const statement of statements) await sql.raw(statement).execute(db);
+    },
+  };
+}
+
 export interface Schema {
   /** Four ASCII characters that mark a file as this application's, stored as SQLite's `application_id`. */
   applicationId: string;

@@ -8,6 +8,8 @@ import { Pool } from './pool.js';
 
 export interface DatabaseOptions extends Schema {
   path: string;
+  /** `normal`, the default, survives a killed process. `full` survives a power cut too, and syncs the disk at each commit. */
+  synchronous?: 'normal' | 'full';
 }
 
 /** Opens a database, creating and migrating it as needed. Any number of processes may do so at once. */
@@ -19,6 +21,7 @@ export async function openDatabase<Tables>(options: DatabaseOptions): Promise<Ky
     ensureWritableFile(path);
     pool = new Pool(path);
     await migrate(pool, options);
+    if (options.synchronous === 'full') pool.writer.exec('pragma synchronous = full');
     const db = new Kysely<Tables>({ dialect: createDialect(pool) });
     // Kysely's `destroy` skips a driver that has run no query, which would leave the file open.
     await sql`select 1`.execute(db);

@@ -4,14 +4,9 @@ import { join } from 'node:path';
 import { sql } from 'kysely';
 import { onTestFinished } from 'vitest';
 import { scratchFolder } from '../../../tooling/testing/scratch.js';
-import { openDatabase } from '../src/index.js';
+import { openDatabase, sqlMigration } from '../src/index.js';
 
-export const step = (name, ...statements) => ({
-  name,
-  async up(db) {
-    for (const statement of statements) await sql.raw(statement).execute(db);
-  },
-});
+export const step = (name, ...statements) => sqlMigration(name, statements);
 
 export const counter = step('counter', 'create table counter as select 0 as value');
 

@@ -1,8 +1,8 @@
-import { createProgram, jsonOption, runProgram, wholeNumber } from '@wary-mcp/contract-kit/command';
+import { addBackupCommand, createProgram, jsonOption, runProgram, wholeNumber } from '@wary-mcp/contract-kit/command';
 import { Argument } from 'commander';
+import { backups } from '../library/library.js';
 import { recordKind } from '../model/problem.js';
 import { databasePath, VERSION } from '../settings.js';
-import { backup } from './backup.js';
 import { CLIENTS, setup } from './setup.js';
 import { stats } from './stats.js';
 import { listTrash, purgeTrash, restoreFromTrash } from './trash.js';
@@ -29,16 +29,7 @@ export function runCommand(): Promise<void> {
     .addOption(jsonOption())
     .action(stats);
 
-  program
-    .command('backup')
-    .description('copy the library, even while it is in use')
-    .argument(
-      '[file]',
-      'the copy (default: a dated file in "backups" beside the library, or the latest one to restore)',
-    )
-    .option('--restore', 'replace the library with the copy; what it replaces is kept')
-    .addOption(jsonOption())
-    .action(backup);
+  addBackupCommand(program, databasePath(), backups);
 
   const trash = program.command('trash').description('list, restore or purge what was deleted or replaced');
   trash

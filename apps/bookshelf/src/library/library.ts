@@ -10,7 +10,7 @@ import { searchBooks } from './search.js';
 import { createShelf, deleteShelf, listShelves, updateShelf } from './shelves.js';
 import { getStats } from './stats.js';
 
-export { backUpStore as backUpLibrary, latestBackup, restoreStore as restoreLibrary } from '../store/database.js';
+export { backups } from '../store/database.js';
 
 const READS = { getBook, listBooks, searchBooks, listShelves, getPrivateNotes, getStats };
 const WRITES = {

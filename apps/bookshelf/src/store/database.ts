@@ -12,9 +12,8 @@ const optionsFor = (path: string): DatabaseOptions => ({ path, applicationId: 'B
 
 export const openStore = (path: string): Promise<Store> => openDatabase<Tables>(optionsFor(path));
 
-export { backUpDatabase as backUpStore, latestBackup };
-
-/** Returns where the replaced library was kept. */
-export function restoreStore(path: string, source: string): Promise<string | undefined> {
-  return restoreDatabase<Tables>(optionsFor(path), source);
-}
+export const backups = {
+  take: backUpDatabase,
+  latest: latestBackup,
+  restore: (path: string, source: string): Promise<string | undefined> => restoreDatabase(optionsFor(path), source),
+};

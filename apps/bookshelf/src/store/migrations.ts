@@ -1,5 +1,4 @@
-import type { Migration } from '@wary-mcp/sqlite-store';
-import { sql } from 'kysely';
+import { type Migration, sqlMigration } from '@wary-mcp/sqlite-store';
 
 const COUNT_NEW = `
   insert into book_counts select new.shelf_id, new.status, 1 where new.deleted_at is null
@@ -95,11 +94,4 @@ const LIBRARY = [
   )`,
 ];
 
-export const migrations: Migration[] = [
-  {
-    name: '001-library',
-    async up(db) {
-      for (const statement of LIBRARY) await sql.raw(statement).execute(db);
-    },
-  },
-];
+export const migrations: Migration[] = [sqlMigration('001-library', LIBRARY)];

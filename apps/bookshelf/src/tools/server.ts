@@ -18,7 +18,7 @@ const tools = [
 
 export function serveBookshelf(): void {
   const path = databasePath();
-  if (process.stdin.isTTY) console.error('Waiting for an MCP client on stdin. For the commands, add --help.');
+
   serve<Library>({
     name: 'bookshelf',
     version: VERSION,

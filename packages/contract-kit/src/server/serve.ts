@@ -29,6 +29,8 @@ const LAST_CALLS_MS = 2000;
 export function serve<Context>(options: ServeOptions<Context>): void {
   const { name, version, instructions, open, explain } = options;
   const stdout = reserveStdout();
+  if (process.stdin.isTTY)
+    console.error('Waiting for an MCP client on stdin. This is for a client to launch; Ctrl-C ends it.');
   const log = createLog(name, options.logDirectory);
   const tools = new Map(options.tools.map((tool) => [tool.definition.name, tool]));
   if (tools.size < options.tools.length) throw new TypeError(`${name}: two tools have the same name.`);

@@ -1,6 +1,19 @@
+export {
+  type Approval,
+  type Binding,
+  consumeApproval,
+  denyApproval,
+  expireApprovals,
+  findApproval,
+  grantApproval,
+  liveApprovals,
+  requestApproval,
+  revokeApprovals,
+} from './approvals.js';
 export { type AuditedCall, type CallFilter, listCalls } from './calls.js';
-export { type AuditEntry, appendAudit } from './chain.js';
+export { type AuditEntry, appendAudit, newAuditId } from './chain.js';
+export { type AuditedEvent, listEvents } from './events.js';
 export { ledgerMigrations } from './migrations.js';
 export { type PruneReport, pruneAudit } from './prune.js';
-export type { Ledger, LedgerTables } from './tables.js';
+export { type Ledger, type LedgerTables, ledgerOf } from './tables.js';
 export { type AuditVerdict, verifyAudit } from './verify.js';

@@ -1,4 +1,4 @@
-import type { ColumnDefinitionBuilder, Kysely } from 'kysely';
+import { type ColumnDefinitionBuilder, type Kysely, sql } from 'kysely';
 
 const required = (column: ColumnDefinitionBuilder): ColumnDefinitionBuilder => column.notNull();
 
@@ -37,8 +37,33 @@ async function createLegacyServers(db: Kysely<unknown>): Promise<void> {
     .execute();
 }
 
+async function createApprovals(db: Kysely<unknown>): Promise<void> {
+  await db.schema
+    .createTable('approvals')
+    .addColumn('id', 'text', (column) => column.primaryKey())
+    .addColumn('action', 'text', required)
+    .addColumn('subject', 'text', required)
+    .addColumn('digest', 'text', required)
+    .addColumn('state', 'text', required)
+    .addColumn('actor', 'text', required)
+    .addColumn('at', 'text', required)
+    .addColumn('reason', 'text')
+    .addColumn('expires_at', 'text', required)
+    .execute();
+  await db.schema.createIndex('approvals_by_subject').on('approvals').columns(['subject', 'state']).execute();
+  await db.schema.createIndex('approvals_by_state').on('approvals').columns(['state', 'expires_at']).execute();
+  await db.schema
+    .createIndex('one_request_at_a_time')
+    .unique()
+    .on('approvals')
+    .columns(['action', 'subject', 'digest'])
+    .where(sql.ref('state'), '=', 'requested')
+    .execute();
+}
+
 /** The ledger's schema, as named forward-only steps. Apply them in order before use. */
 export const ledgerMigrations: readonly { name: string; up(db: Kysely<unknown>): Promise<void> }[] = [
   { name: 'ledger-001-audit', up: createAudit },
   { name: 'ledger-002-legacy-servers', up: createLegacyServers },
+  { name: 'ledger-003-approvals', up: createApprovals },
 ];

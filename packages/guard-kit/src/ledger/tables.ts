@@ -34,7 +34,23 @@ interface LegacyServerTable {
   seen_at: string;
 }
 
+export type ApprovalState = 'requested' | 'granted' | 'denied' | 'revoked' | 'expired' | 'consumed';
+
+interface ApprovalTable {
+  id: string;
+  action: string;
+  subject: string;
+  digest: string;
+  state: ApprovalState;
+  /** Who put it in its present state, when and why. */
+  actor: string;
+  at: string;
+  reason: string | null;
+  expires_at: string;
+}
+
 export interface LedgerTables {
+  approvals: ApprovalTable;
   audit: AuditTable;
   audit_chains: ChainTable;
   legacy_servers: LegacyServerTable;
@@ -42,6 +58,11 @@ export interface LedgerTables {
 
 /** A Kysely database, or a transaction on one, that has had `ledgerMigrations` applied. */
 export type Ledger = Kysely<LedgerTables>;
+
+/** A database that has tables of your own beside the ledger's, as a `Ledger`. Kysely's types do not narrow by themselves. */
+export function ledgerOf<Tables extends LedgerTables>(db: Kysely<Tables>): Ledger {
+  return db as unknown as Ledger;
+}
 
 export type AuditRow = Selectable<AuditTable>;
 export type Chain = ChainTable;

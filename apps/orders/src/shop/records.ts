@@ -1,0 +1,47 @@
+import {
+  type AuditedEvent,
+  type AuditVerdict,
+  ledgerOf,
+  listEvents,
+  revokeApprovals,
+  verifyAudit,
+} from '@wary-mcp/guard-kit/ledger';
+import { backUpDatabase, latestBackup, restoreStore } from '../store/database.js';
+import { findOrder, markCancelled } from '../store/orders.js';
+import { cancellationEvents, copyEvent } from '../store/outbox.js';
+import type { Store } from '../store/tables.js';
+import { audit, type Shop } from './shop.js';
+
+export function auditEvents({ db }: Shop, filter: { subject?: string; limit: number }): Promise<AuditedEvent[]> {
+  return listEvents(ledgerOf(db), filter);
+}
+
+export function checkAudit({ db }: Shop, knownHead: string | undefined): Promise<AuditVerdict> {
+  return verifyAudit(ledgerOf(db), { knownHead });
+}
+
+export const backups = {
+  take: backUpDatabase,
+  latest: latestBackup,
+  restore: (path: string, source: string): Promise<string | undefined> => restoreStore(path, source, makeSafeToRestore),
+};
+
+/** Going back in time must not revive an approval that was spent since, nor reopen an order that was cancelled since. */
+function makeSafeToRestore(restored: Store, current: Store | undefined): Promise<void> {
+  return restored.transaction().execute(async (db) => {
+    await revokeApprovals(ledgerOf(db), { state: 'granted' }, { actor: 'local', reason: 'a backup was restored' });
+    const kept: string[] = [];
+    for (const event of current ? await cancellationEvents(current) : []) {
+      const order = await findOrder(db, event.order_id);
+      if (!order) continue;
+      await copyEvent(db, event);
+      if (order.status === 'cancelled') continue;
+      await markCancelled(db, order.id, event.created_at);
+      kept.push(order.id);
+    }
+    await audit(
+      { db },
+      { event: 'store', actor: 'local', subject: '', outcome: 'restored', detail: { keptCancelled: kept } },
+    );
+  });
+}

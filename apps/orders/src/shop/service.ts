@@ -1,0 +1,62 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { OrderView } from '../model/order.js';
+import type { Settings } from '../model/settings.js';
+import { cancelOrder } from './cancel.js';
+import { deliver } from './delivery.js';
+import { getOrder, listOrders, type OrderPage } from './orders.js';
+import { closeShop, openShop } from './shop.js';
+import { tidy } from './upkeep.js';
+
+/** All that the tools can do. Nothing here can sign, grant or reach a private key. */
+export interface Service {
+  listOrders(query: Parameters<typeof listOrders>[1]): Promise<OrderPage>;
+  getOrder(id: string): Promise<OrderView>;
+  cancelOrder(id: string): Promise<OrderView>;
+  close(): Promise<void>;
+}
+
+const DELIVER_EVERY_MS = 1000;
+const TIDY_EVERY_MS = 60_000;
+/** How long a cancellation's answer waits, in the hope of saying that the shop has been told. */
+const FIRST_ATTEMPT_MS = 2000;
+
+/** Opens the shop, and delivers its outbox and tidies up in the background until it is closed. */
+export async function startService(settings: Settings): Promise<Service> {
+  const shop = await openShop(settings);
+  const stopping = new AbortController();
+  // Background work that fails, as on a busy database, is simply done on a later round.
+  const ignore = (): void => {};
+
+  let delivering: Promise<unknown> | undefined;
+  function deliverDue(): Promise<unknown> {
+    if (!settings.webhook || stopping.signal.aborted) return Promise.resolve();
+    delivering ??= deliver(shop, settings.webhook, 'due', stopping.signal)
+      .catch(ignore)
+      .finally(() => {
+        delivering = undefined;
+      });
+    return delivering;
+  }
+  const timers = [
+    setInterval(deliverDue, DELIVER_EVERY_MS),
+    setInterval(() => tidy(shop).catch(ignore), TIDY_EVERY_MS),
+  ];
+  await tidy(shop).catch(ignore);
+
+  return {
+    listOrders: (query) => listOrders(shop, query),
+    getOrder: (id) => getOrder(shop, id),
+    async cancelOrder(id) {
+      await cancelOrder(shop, id);
+      // A round that is under way began before this event was queued, so it takes one more.
+      if (settings.webhook) await Promise.race([Promise.resolve(delivering).then(deliverDue), sleep(FIRST_ATTEMPT_MS)]);
+      return getOrder(shop, id);
+    },
+    async close() {
+      timers.forEach(clearInterval);
+      stopping.abort();
+      await delivering;
+      await closeShop(shop);
+    },
+  };
+}

@@ -1,0 +1,24 @@
+import { expireApprovals, ledgerOf } from '@wary-mcp/guard-kit/ledger';
+import { MAX_TTL_SECONDS } from '../model/approval.js';
+import { approvalsOlderThan, removeApprovals } from '../store/approval-folder.js';
+import { audit, type Shop, writing } from './shop.js';
+
+/** Records what has expired, and removes files that nobody came to use and that are too old to be valid. */
+export async function tidy(outside: Shop): Promise<void> {
+  const folder = outside.settings.approvals;
+  const stale = await writing(outside, async (shop) => {
+    await expireApprovals(ledgerOf(shop.db));
+    const names = approvalsOlderThan(folder, Date.now() - MAX_TTL_SECONDS * 1000);
+    for (const file of names) {
+      await audit(shop, {
+        event: 'approval_file',
+        actor: 'server',
+        subject: file.split('.')[0] ?? '',
+        outcome: 'expired',
+        detail: { file },
+      });
+    }
+    return names;
+  });
+  removeApprovals(folder, stale);
+}

@@ -1,0 +1,3 @@
+import { app } from '../../tooling/presets/tsup.js';
+
+export default app();
