@@ -16,6 +16,7 @@ catalog:
   "@modelcontextprotocol/server-everything": 2026.8.31
   "@modelcontextprotocol/server-filesystem": 2026.8.31
   "@modelcontextprotocol/server-memory": 2026.8.31
+  ai: ^6.0.347
   better-sqlite3: ^12.11.1
   better-sqlite3-prebuilt: npm:better-sqlite3@^13.2.0
   commander: ^14.0.3

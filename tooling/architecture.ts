@@ -50,6 +50,11 @@ const rules: IForbiddenRuleType[] = [
       pathNot: '^apps/$1/src/$2/',
     },
   },
+  {
+    name: 'only-chat-uses-the-ai-sdk',
+    from: { pathNot: [`${HOST}/chat/`, '^packages/guard-kit/src/ai/'] },
+    to: { path: ['node_modules/(ai|@ai-sdk)/', '^packages/guard-kit/src/ai/'] },
+  },
   { name: 'no-cycles', from: {}, to: { circular: true } },
   { name: 'no-unresolved-import', from: {}, to: { couldNotResolve: true } },
   {
@@ -59,7 +64,7 @@ const rules: IForbiddenRuleType[] = [
   },
   {
     name: 'only-the-guard-talks-to-servers',
-    from: { path: HOST },
+    from: { path: HOST, pathNot: `${HOST}/demo/` },
     to: { path: ['node_modules/@modelcontextprotocol/(client|sdk)/', '^(node:)?child_process$'] },
   },
   {

@@ -4,6 +4,7 @@ import { availableParallelism, cpus, networkInterfaces, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { installPeers } from './peers.js';
 import { bookshelfSuite } from './suites/bookshelf.js';
+import { chatSuite } from './suites/chat.js';
 import { gatewaySuite } from './suites/gateway.js';
 import { ordersSuite } from './suites/orders.js';
 
@@ -11,6 +12,7 @@ const SUITES: Record<string, (folder: string) => Promise<void>> = {
   gateway: gatewaySuite,
   bookshelf: bookshelfSuite,
   orders: ordersSuite,
+  chat: chatSuite,
 };
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SUITES);

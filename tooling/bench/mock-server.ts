@@ -8,6 +8,10 @@ const tools: Record<string, (args: Arguments) => string> = {
   big: ({ chars = 0 }) => ''.padEnd(chars, 'The quick brown fox jumps over the lazy dog. '),
 };
 
+for (let extra = 0; extra < Number(process.argv[2] ?? 0); extra++) tools[`extra_${extra}`] = () => '';
+
+const inputSchema = { type: 'object', properties: { text: { type: 'string' }, chars: { type: 'number' } } };
+
 const results: Record<string, (params: { name: string; arguments: Arguments }) => object> = {
   initialize: () => ({
     protocolVersion: '2025-11-25',
@@ -15,7 +19,7 @@ const results: Record<string, (params: { name: string; arguments: Arguments }) =
     serverInfo: { name: 'mock', version: '1.0.0' },
   }),
   ping: () => ({}),
-  'tools/list': () => ({ tools: Object.keys(tools).map((name) => ({ name, inputSchema: { type: 'object' } })) }),
+  'tools/list': () => ({ tools: Object.keys(tools).map((name) => ({ name, inputSchema })) }),
   'tools/call': (params) => ({ content: [{ type: 'text', text: tools[params.name]?.(params.arguments) }] }),
 };
 

@@ -27,7 +27,8 @@ async function runApp() {
   // npm moved to the root, but a relative path on the command line counts from where it was typed.
   process.chdir(process.env.INIT_CWD ?? '.');
   const [examplePolicy, checkoutData] = [join(root, 'wary.example.json'), join(root, '.data')];
-  const usesSampleOrders = name === 'host' && !process.env.WARY_CONFIG && !process.env.ORDERS_DB_PATH;
+  const usesSampleOrders =
+    name === 'host' && args[0] !== 'demo' && !process.env.WARY_CONFIG && !process.env.ORDERS_DB_PATH;
 
   place('WARY_CONFIG', examplePolicy);
   const dataDir = place('WARY_DATA_DIR', checkoutData);

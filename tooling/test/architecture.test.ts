@@ -46,7 +46,8 @@ test('every rule catches an import that breaks it', async () => {
     'apps/host/src/cli.ts': ['../../orders/src/cli.js', './commands/gateway.js', 'node:child_process'],
     'apps/host/src/commands/gateway.ts': ['../gateway/door.js'],
     'apps/host/src/gateway/door.ts': ['../operator/door.js'],
-    'apps/host/src/operator/door.ts': ['fastify'],
+    'apps/host/src/operator/door.ts': ['fastify', 'ai'],
+    'node_modules/ai/index.js': [],
     'node_modules/fastify/index.js': [],
     'node_modules/better-sqlite3/index.js': [],
   };

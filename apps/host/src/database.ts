@@ -1,20 +1,15 @@
 import { join } from 'node:path';
-import { type Ledger, type LedgerTables, ledgerMigrations } from '@wary-mcp/guard-kit/ledger';
 import { openDatabase } from '@wary-mcp/sqlite-store';
 import type { Locations } from './config/locations.js';
+import { type Database, migrations, type Tables } from './tables.js';
 
-export const databasePath = ({ dataDir }: Locations): string => join(dataDir, 'wary.db');
+type Place = Pick<Locations, 'dataDir'>;
+
+export const databasePath = ({ dataDir }: Place): string => join(dataDir, 'wary.db');
 
 /** Runs `work` on the host's database, and closes it afterwards. */
-export async function withDatabase<Result>(
-  locations: Locations,
-  work: (db: Ledger) => Promise<Result>,
-): Promise<Result> {
-  const db = await openDatabase<LedgerTables>({
-    path: databasePath(locations),
-    applicationId: 'WARY',
-    migrations: ledgerMigrations,
-  });
+export async function withDatabase<Result>(place: Place, work: (db: Database) => Promise<Result>): Promise<Result> {
+  const db = await openDatabase<Tables>({ path: databasePath(place), applicationId: 'WARY', migrations });
   try {
     return await work(db);
   } finally {

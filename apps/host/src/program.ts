@@ -46,6 +46,24 @@ program
   .addOption(json())
   .action(async (options) => (await import('./commands/status.js')).status(where(), options));
 
+program
+  .command('chat')
+  .description('chat with a model that can use the guarded tools')
+  .argument('[message]', 'send one message and exit')
+  .option('--resume <id>', 'go on with an earlier conversation')
+  .addOption(new Option('--list', 'list conversations, most recently used first').conflicts(['resume', 'delete']))
+  .option('--limit <count>', 'how many to list', wholeNumber(1, 1_000_000), 50)
+  .addOption(new Option('--delete <id>', 'delete a conversation').conflicts('resume'))
+  .addOption(caller())
+  .addOption(json())
+  .action(async (message, options) => (await import('./commands/chat.js')).chat(where(), message, options));
+
+program
+  .command('demo')
+  .description('show the guards at work, offline, in a temporary folder')
+  .addOption(json())
+  .action(async (options) => (await import('./commands/demo.js')).demo(options));
+
 const audit = program.command('audit').description('read, verify or prune the record of calls');
 const OUTCOMES = ['ok', 'tool_error', 'denied', 'timeout', 'unavailable', 'too_large', 'cancelled', 'unknown'];
 

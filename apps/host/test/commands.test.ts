@@ -1,8 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { ledgerMigrations } from '@wary-mcp/guard-kit/ledger';
-import { openDatabase } from '@wary-mcp/sqlite-store';
 import { describe, expect, test } from 'vitest';
+import { withDatabase } from '../src/database.js';
 import { awkward, countLogged, rogue, scratchFolder, setUp, unfence } from './helpers.js';
 
 describe('wary call', () => {
@@ -74,13 +73,9 @@ test('wary audit verifies, prunes, and notices an edit', async () => {
   expect((await run(['audit', 'list'])).stdout).toMatch(/^TIME.*\n.*second\(password\) +denied.*\n$/);
   expect((await run(['audit', 'verify', '--head', head])).code).toBe(0);
 
-  const db = await openDatabase({
-    path: join(dataDir, 'wary.db'),
-    applicationId: 'WARY',
-    migrations: ledgerMigrations,
-  });
-  await db.updateTable('audit').set({ outcome: 'ok' }).where('outcome', '=', 'denied').execute();
-  await db.destroy();
+  await withDatabase({ dataDir }, (db) =>
+    db.updateTable('audit').set({ outcome: 'ok' }).where('outcome', '=', 'denied').execute(),
+  );
   expect(await run(['audit', 'verify'])).toMatchObject({
     code: 1,
     stdout: expect.stringContaining('Row 4 of chain "main" was edited'),

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { connect } from './clients.js';
 import { setUp, unfence } from './helpers.js';
+import { chatClient } from './provider-server.js';
 
 /** The host on the example policy, as `npm start` runs it, but with data of its own. */
 async function startExample() {
@@ -52,4 +53,17 @@ test('through the host, a real order goes refused, approved, cancelled, refused'
   orders('approve', 'ORD-1001', '--as', 'ann', '--yes');
   expect(await cancel()).toMatch(/^ORD-1001: cancelled/);
   expect(await cancel()).toMatch(/not pending: it was already cancelled at 2/);
+});
+
+test('chat reaches both real servers, by command and over HTTP, with no key', async () => {
+  const wary = setUp({});
+  wary.env.WARY_CONFIG = join(import.meta.dirname, '../../../wary.example.json');
+  const { say } = chatClient(await wary.serve());
+  await expect
+    .poll(async () => (await say('/call orders_list_orders')).body.reply)
+    .toContain('Showing 0 of 0 order(s)');
+
+  const saved = await wary.json('chat', '/call bookshelf_create_book {"title": "Emma", "author": "Jane Austen"}');
+  expect(saved).toMatchObject({ toolCalls: [{ name: 'bookshelf_create_book', outcome: 'ok' }], pendingApprovals: [] });
+  expect((await say('/call bookshelf_search_books {"query": "austen"}')).body.reply).toContain('[id 1] Emma');
 });

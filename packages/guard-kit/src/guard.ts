@@ -1,5 +1,5 @@
 import type { CallResult } from './call/outcome.js';
-import { type Pipeline, type Route, runCall } from './call/pipeline.js';
+import { type Budget, type Pipeline, type Route, runCall } from './call/pipeline.js';
 import { Overflow, readMoreTool } from './call/read-more.js';
 import type { ExposedTool } from './catalogue/definition.js';
 import { assignNames } from './catalogue/routes.js';
@@ -26,6 +26,8 @@ export interface GuardOptions extends Policy {
 export interface CallOptions extends CallControls {
   /** Who is calling, for the audit. Paged results are private to their caller. Default `local`. */
   caller?: string;
+  /** Shared by the calls of one turn. Each takes one from it, and is refused when none is left. */
+  budget?: Budget;
 }
 
 /** The only path to a set of untrusted servers. */
@@ -38,6 +40,8 @@ export interface Guard {
   call(name: string, args?: JsonObject, options?: CallOptions): Promise<CallResult>;
   /** Text for a system prompt: what the fence means, and which servers are down. */
   instructions(): Promise<string>;
+  /** The names of the servers that `instructions` says are down. */
+  unavailableServers(): Promise<string[]>;
   /** Each server's state in our own words, which is safe to show to anyone. */
   summary(): Promise<ServerSummary[]>;
   /** Each server's tools, hidden tools and last words, for the operator only. */
@@ -78,6 +82,13 @@ export function createGuard(options: GuardOptions): Guard {
     return servers;
   }
 
+  /** A server that has stopped is not down: the next call starts it. */
+  async function down(): Promise<ServerSummary[]> {
+    return (await settled(useful))
+      .map(summarise)
+      .filter(({ state }) => state === 'unavailable' || state === 'starting');
+  }
+
   return {
     start() {
       for (const upstream of upstreams) upstream.start();
@@ -87,8 +98,8 @@ export function createGuard(options: GuardOptions): Guard {
       const tools = entries.map(({ tool }) => tool);
       return readMore && tools.length > 0 ? [...tools, readMoreTool] : tools;
     },
-    async call(name, args = {}, { caller = 'local', signal, onProgress } = {}) {
-      const result = runCall(pipeline, { name, args, caller, signal, onProgress });
+    async call(name, args = {}, { caller = 'local', signal, onProgress, budget } = {}) {
+      const result = runCall(pipeline, { name, args, caller, signal, onProgress, budget });
       inFlight.add(result);
       try {
         return await result;
@@ -96,7 +107,8 @@ export function createGuard(options: GuardOptions): Guard {
         inFlight.delete(result);
       }
     },
-    instructions: async () => instructionsFor((await settled(useful)).map(summarise)),
+    instructions: async () => instructionsFor(await down()),
+    unavailableServers: async () => (await down()).map(({ name }) => name),
     summary: async () => (await settled(upstreams)).map(summarise),
     status: async () => (await settled(upstreams)).map(describeStatus),
     onToolsChanged(listener) {

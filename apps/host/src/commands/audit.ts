@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { type CallFilter, listCalls, pruneAudit, verifyAudit } from '@wary-mcp/guard-kit/ledger';
+import { type CallFilter, ledgerOf, listCalls, pruneAudit, verifyAudit } from '@wary-mcp/guard-kit/ledger';
 import type { Locations } from '../config/locations.js';
 import { databasePath, withDatabase } from '../database.js';
 import { auditText } from '../operator/audit-text.js';
@@ -15,14 +15,18 @@ export async function list(
   options: Format & CallFilter & { tool?: string; before?: string },
 ): Promise<void> {
   const filter = { ...options, exposedName: options.tool, beforeId: options.before };
-  const calls = existsSync(databasePath(locations)) ? await withDatabase(locations, (db) => listCalls(db, filter)) : [];
+  const calls = existsSync(databasePath(locations))
+    ? await withDatabase(locations, (db) => listCalls(ledgerOf(db), filter))
+    : [];
   if (options.json) printJson(calls);
   else print(auditText(calls));
 }
 
 export async function verify(locations: Locations, options: Format & { head?: string }): Promise<void> {
   requireAudit(locations);
-  const verdict = await withDatabase(locations, (db) => verifyAudit(db, { knownHead: options.head?.toLowerCase() }));
+  const verdict = await withDatabase(locations, (db) =>
+    verifyAudit(ledgerOf(db), { knownHead: options.head?.toLowerCase() }),
+  );
   if (options.json) printJson(verdict);
   else if (!verdict.ok) print(`The audit does NOT verify. ${verdict.problem}`);
   else
@@ -37,7 +41,7 @@ export async function verify(locations: Locations, options: Format & { head?: st
 export async function prune(locations: Locations, options: Format & { before: string }): Promise<void> {
   const before = parseCutoff(options.before);
   requireAudit(locations);
-  const report = await withDatabase(locations, (db) => pruneAudit(db, { before, actor: 'local' }));
+  const report = await withDatabase(locations, (db) => pruneAudit(ledgerOf(db), { before, actor: 'local' }));
   if (options.json) printJson(report);
   else if (report.ok) print(`Removed ${report.removed} rows from before ${before.toISOString()}.`);
   else print(`Nothing was removed, because the audit does not verify. ${report.problem}`);

@@ -1,13 +1,15 @@
 import { once } from 'node:events';
 import type { AddressInfo } from 'node:net';
 import type { FastifyInstance } from 'fastify';
+import { addChatRoutes } from '../chat/routes.js';
 import type { Locations } from '../config/locations.js';
 import { errorCode, UsageError } from '../errors.js';
 import { addMcpRoute } from '../gateway/http.js';
 import { type Host, withHost } from '../host.js';
+import { Api } from '../http/api.js';
 import { createApp } from '../http/app.js';
 import { loadTokens } from '../http/tokens.js';
-import { addStatusRoute } from '../operator/status-route.js';
+import { addStatusRoutes } from '../operator/status-route.js';
 import { headline } from '../operator/status-text.js';
 import { welcome } from '../operator/welcome.js';
 import { pasteable } from '../terminal/command-line.js';
@@ -33,7 +35,9 @@ export function serve(locations: Locations, address: Address): Promise<void> {
     const tokens = loadTokens(locations.dataDir);
     const app = createApp(tokens, config.serve);
     addMcpRoute(app, guard, config.serve.maxBodyBytes);
-    addStatusRoute(app, guard);
+    const api = new Api(app);
+    addStatusRoutes(api, guard);
+    addChatRoutes(api, host);
 
     const port = await listen(app, address, locations);
     guard.start();

@@ -5,12 +5,15 @@ import { UsageError } from '../errors.js';
 import { explainIssue } from './explain-issue.js';
 import { parseJsonc } from './jsonc.js';
 import type { Locations } from './locations.js';
+import { type ModelConfig, toModelConfig } from './model-entry.js';
 import { readText } from './read-text.js';
-import { configSchema, type ServeSettings } from './schema.js';
+import { type ChatSettings, configSchema, type ServeSettings } from './schema.js';
 import { toServerPolicy } from './server-entry.js';
 
 export interface Config {
   policy: Policy;
+  model: ModelConfig | undefined;
+  chat: ChatSettings;
   serve: ServeSettings;
 }
 
@@ -34,10 +37,15 @@ export function loadConfig({ config: file, dataDir }: Locations, environment: No
   if (!parsed.success)
     throw new UsageError([`${file} is not a valid policy:`, ...parsed.error.issues.flatMap(explainIssue)].join('\n  '));
 
-  const { mcpServers, defaults, serve } = parsed.data;
+  const { mcpServers, defaults, model, chat, serve } = parsed.data;
   const servers = Object.entries(mcpServers).map(([name, entry]) => [
     name,
     toServerPolicy(entry, dirname(file), lookUp),
   ]);
-  return { policy: { mcpServers: Object.fromEntries(servers), defaults }, serve };
+  return {
+    policy: { mcpServers: Object.fromEntries(servers), defaults },
+    model: model && toModelConfig(model, lookUp),
+    chat,
+    serve,
+  };
 }

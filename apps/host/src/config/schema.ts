@@ -45,6 +45,26 @@ const serveSchema = z.strictObject({
 
 export type ServeSettings = z.infer<typeof serveSchema>;
 
+const modelSchema = z.strictObject({
+  provider: z.enum(['anthropic', 'openai', 'google', 'openai-compatible']),
+  id: z.string().min(1).describe("The provider's name for the model."),
+  apiKey: z
+    .string()
+    .optional()
+    .describe("Its key, best given as a variable. Defaults to the provider's usual variable."),
+  baseUrl: z.string().optional().describe('Where its API is, up to the version, such as http://127.0.0.1:11434/v1.'),
+});
+
+export type ModelEntry = z.infer<typeof modelSchema>;
+
+const chatSchema = z.strictObject({
+  maxSteps: z.int().min(1).max(1000).default(12).describe('How many times the model is asked in one turn.'),
+  maxCalls: z.int().min(1).max(10_000).default(32).describe('How many tool calls one turn may make.'),
+  historyChars: z.int().min(0).default(100_000).describe('How much of the earlier turns the model is sent.'),
+});
+
+export type ChatSettings = z.infer<typeof chatSchema>;
+
 export const configSchema = z.strictObject({
   $schema: z.string().optional(),
   mcpServers: z
@@ -52,6 +72,8 @@ export const configSchema = z.strictObject({
     .default({})
     .describe('The servers to guard, by name.'),
   defaults: settingsSchema.default({}).describe('Settings for every server that does not set its own.'),
+  model: modelSchema.optional().describe('The model to chat with. Without one, a scripted model runs /call.'),
+  chat: chatSchema.prefault({}).describe('The bounds of a turn.'),
   serve: serveSchema.prefault({}).describe('Settings for `wary serve`.'),
 });
 

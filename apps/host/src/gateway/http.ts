@@ -5,10 +5,10 @@ import { createMcpHandler, type McpServerFactory, SUPPORTED_PROTOCOL_VERSIONS } 
 import type { Guard } from '@wary-mcp/guard-kit';
 import { isObject } from '@wary-mcp/guard-kit/door';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import { finishWith, notifyOver } from '../http/event-stream.js';
 import { refuse } from '../http/refuse.js';
 import { ChangeStreams } from './change-streams.js';
 import { DirectCalls } from './direct-calls.js';
-import { finishWith, notifyOver } from './event-stream.js';
 import { createMcpServer } from './mcp-server.js';
 import { MODERN_REVISION, readCancellation, readToolCall, type ToolCall } from './tool-call.js';
 

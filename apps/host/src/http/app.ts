@@ -17,14 +17,13 @@ export function createApp(tokens: Tokens, settings: ServeSettings): FastifyInsta
   app.removeContentTypeParser('text/plain');
   checkAccess(app, tokens, settings);
 
-  app.get('/healthz', { config: { isPublic: true } }, () => ({ status: 'ok' }));
   app.setNotFoundHandler((_, reply) => refuse(reply, 404, 'There is nothing here. MCP is served at /mcp.'));
   app.setErrorHandler<FastifyError>(({ statusCode = 500, message }, _, reply) => {
-    if (statusCode === 400) return refuse(reply, 400, 'The body is not valid JSON.', -32700);
+    if (statusCode === 400) return refuse(reply, 400, 'The body is not valid JSON.', { code: -32700 });
     if (statusCode === 413) return refuse(reply, 413, `The body is over the limit of ${settings.maxBodyBytes} bytes.`);
     if (statusCode === 415) return refuse(reply, 415, 'Send the body as application/json.');
     tell(`A request failed: ${message}`);
-    return refuse(reply, 500, 'Wary failed to handle this request.', -32603);
+    return refuse(reply, 500, 'Wary failed to handle this request.', { code: -32603 });
   });
   return app;
 }

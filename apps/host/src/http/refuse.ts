@@ -1,6 +1,18 @@
 import type { FastifyReply } from 'fastify';
+import * as z from 'zod';
+
+export const refusal = z.object({
+  error: z.object({ code: z.number(), message: z.string() }),
+  conversationId: z.string().optional().describe('The conversation, if a turn in it failed. It can be resumed.'),
+});
 
 /** Every route refuses in JSON-RPC's shape, which MCP clients show and any other client can read. */
-export function refuse(reply: FastifyReply, status: number, message: string, code = -32000): void {
-  void reply.code(status).send({ jsonrpc: '2.0', id: null, error: { code, message } });
+export function refuse(
+  reply: FastifyReply,
+  status: number,
+  message: string,
+  more: { code?: number; conversationId?: string } = {},
+): void {
+  const { code = -32000, conversationId } = more;
+  void reply.code(status).send({ jsonrpc: '2.0', id: null, error: { code, message }, conversationId });
 }

@@ -27,8 +27,9 @@ export function welcome(locations: Locations, origin: string, tokenFile: string 
     'Or have any client launch its own gateway, with this entry under "mcpServers":',
     `  "wary": ${JSON.stringify({ command, args })}`,
     '',
-    'See what is exposed, and what was called:',
+    'See what is exposed, chat with it, and see what was called:',
     `  ${pasteable(locations, 'status')}`,
+    `  ${pasteable(locations, 'chat')}`,
     `  ${pasteable(locations, 'audit', 'list')}`,
     '',
   ].join('\n');

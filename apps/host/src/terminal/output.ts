@@ -2,8 +2,12 @@ import { printable } from '@wary-mcp/guard-kit/door';
 
 // All output passes through here, so that no server's text can act on a terminal.
 
+export function write(text: string): void {
+  process.stdout.write(printable(text));
+}
+
 export function print(text: string): void {
-  process.stdout.write(`${printable(text)}\n`);
+  write(`${text}\n`);
 }
 
 /** `printable` spells characters as JSON escapes, so the value is unchanged. */
@@ -12,6 +16,10 @@ export function printJson(value: unknown): void {
 }
 
 /** A line for the person, on stderr, where it cannot be mistaken for a result or for protocol. */
+export function aside(text: string): void {
+  process.stderr.write(`${printable(text)}\n`);
+}
+
 export function tell(message: string): void {
-  process.stderr.write(`wary: ${printable(message)}\n`);
+  aside(`wary: ${message}`);
 }

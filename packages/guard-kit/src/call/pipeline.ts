@@ -9,7 +9,7 @@ import type { Warn } from '../warning.js';
 import { CallRecord, type CallRequest } from './call-record.js';
 import type { Answer, CallResult } from './outcome.js';
 import { type Overflow, READ_MORE_SOURCE } from './read-more.js';
-import { argumentsTooDeep, auditDown, noResult, notExposed, serverDown } from './refusals.js';
+import { argumentsTooDeep, auditDown, noResult, notExposed, overBudget, serverDown } from './refusals.js';
 import { shape } from './shape.js';
 
 /** Where an exposed name leads. */
@@ -25,7 +25,11 @@ export interface Pipeline {
   warn: Warn;
 }
 
-type Call = CallRequest & CallControls;
+export interface Budget {
+  callsLeft: number;
+}
+
+type Call = CallRequest & CallControls & { budget?: Budget };
 
 /** The one path from any door to any server. Every call is audited, and only a cancelled one throws. */
 export async function runCall(pipeline: Pipeline, call: Call): Promise<CallResult> {
@@ -35,7 +39,8 @@ export async function runCall(pipeline: Pipeline, call: Call): Promise<CallResul
 
   let answer: Answer;
   try {
-    if (route) answer = await callServer(pipeline, route, call, record);
+    if (call.budget && call.budget.callsLeft-- <= 0) answer = overBudget(call.name);
+    else if (route) answer = await callServer(pipeline, route, call, record);
     else if (pages) answer = (await record.begin()) ? pages.read(call.args, call.caller) : auditDown(READ_MORE_SOURCE);
     else answer = notExposed(call.name);
   } catch (error) {

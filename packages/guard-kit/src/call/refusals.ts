@@ -17,6 +17,12 @@ export function notExposed(name: string): Answer {
   return ourAnswer('denied', { server: 'wary', tool: name }, message);
 }
 
+export function overBudget(name: string): Answer {
+  const message =
+    'Refused: this turn has made as many tool calls as it may. Nothing was run. Answer with what you have.';
+  return ourAnswer('denied', { server: 'wary', tool: name }, message);
+}
+
 export function serverDown(source: Source, reason: ReasonCode = 'stopped'): Answer {
   return ourAnswer(
     'unavailable',

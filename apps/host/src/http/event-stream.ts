@@ -12,7 +12,8 @@ export function openEventStream(response: ServerResponse): ServerResponse {
   return response;
 }
 
-export const toEvent = (message: object): string => `event: message\ndata: ${JSON.stringify(message)}\n\n`;
+export const toEvent = (message: object, type = 'message'): string =>
+  `event: ${type}\ndata: ${JSON.stringify(message)}\n\n`;
 
 /** Sends a notification, unless the reader has fallen behind: it is a hint, and not worth unbounded memory. */
 export function notifyOver(response: ServerResponse, message: object): void {

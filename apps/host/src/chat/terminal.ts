@@ -1,0 +1,110 @@
+import { createInterface } from 'node:readline';
+import { messageOf } from '@wary-mcp/guard-kit/door';
+import type { Host } from '../host.js';
+import { aside, printJson, tell, write } from '../terminal/output.js';
+import { MAX_MESSAGE_CHARS, type ToolCallReport, type TurnEvent, turnRequest } from './shapes.js';
+import { runTurn } from './turn.js';
+
+export function callLine({ name, outcome, durationMs, truncated, flags }: ToolCallReport): string {
+  const facts = [
+    outcome,
+    `${Math.round(durationMs)} ms`,
+    ...(truncated ? ['cut'] : []),
+    ...(flags.length > 0 ? [`flagged: ${flags.join(' ')}`] : []),
+  ];
+  return `  > ${name}: ${facts.join(', ')}`;
+}
+
+/** A conversation at a terminal. The reply goes to stdout, and all else to stderr. */
+export class TerminalChat {
+  conversationId: string | undefined;
+  readonly #host: Host;
+  readonly #options: { caller: string; json?: true };
+  readonly #mentioned = new Set<string>();
+  #turn: AbortController | undefined;
+  #isMidLine = false;
+
+  constructor(host: Host, options: { caller: string; json?: true; resume?: string }) {
+    this.#host = host;
+    this.#options = options;
+    this.conversationId = options.resume;
+    host.stopping.addEventListener('abort', () => this.interrupt());
+  }
+
+  /** Stops the turn, and returns whether there was one. */
+  interrupt(): boolean {
+    this.#turn?.abort();
+    return this.#turn !== undefined;
+  }
+
+  /** Runs one turn, and returns whether it finished. */
+  async say(message: string): Promise<boolean> {
+    const { caller, json } = this.#options;
+    const request = turnRequest.safeParse({ message, conversationId: this.conversationId });
+    this.#turn = new AbortController();
+    const { signal } = this.#turn;
+    try {
+      if (!request.success) throw new Error(`A message has 1 to ${MAX_MESSAGE_CHARS} characters, and is not blank.`);
+      const result = await runTurn(this.#host, request.data, { caller, signal, onEvent: (event) => this.#show(event) });
+      this.#endLine();
+      if (json) printJson(result);
+      for (const { name, reason } of result.leftOutTools)
+        if (this.#mentioned.size < this.#mentioned.add(name).size) tell(`${name} was left out: ${reason}.`);
+      return true;
+    } catch (error) {
+      this.#endLine();
+      tell(signal.aborted ? 'Stopped.' : messageOf(error));
+      return false;
+    } finally {
+      this.#turn = undefined;
+    }
+  }
+
+  /** Takes a message a line until the input ends. Ctrl-C stops a turn, or else drops the line being typed. */
+  async converse(): Promise<void> {
+    const { stdin, stderr } = process;
+    const lines = createInterface({
+      input: stdin,
+      output: stdin.isTTY ? stderr : undefined,
+      prompt: '\nyou> ',
+      signal: this.#host.stopping,
+    });
+    let isOpen = true;
+    lines.once('close', () => {
+      isOpen = false;
+    });
+    const onCtrlC = (): void => {
+      if (this.interrupt()) return;
+      if (!lines.line) lines.close();
+      else for (const name of ['e', 'u']) lines.write('', { ctrl: true, name });
+    };
+    lines.on('SIGINT', onCtrlC);
+    process.on('SIGINT', onCtrlC);
+
+    lines.prompt();
+    for await (const line of lines) {
+      if (this.#host.stopping.aborted || line.trim() === '/exit') break;
+      if (line.trim()) await this.say(line);
+      if (isOpen) lines.prompt();
+    }
+    lines.close();
+    stdin.destroy();
+  }
+
+  #show(event: TurnEvent): void {
+    if (event.type === 'start') this.conversationId = event.conversationId;
+    if (this.#options.json || event.type === 'start') return;
+    if (event.type === 'tool_call') {
+      this.#endLine();
+      aside(callLine(event));
+    } else {
+      write(event.text);
+      this.#isMidLine = !event.text.endsWith('\n');
+    }
+  }
+
+  #endLine(): void {
+    if (this.#isMidLine) write('\n');
+    this.#isMidLine = false;
+  }
+}

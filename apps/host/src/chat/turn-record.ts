@@ -1,0 +1,104 @@
+import type { CallResult } from '@wary-mcp/guard-kit';
+import { label } from '@wary-mcp/guard-kit/door';
+import type { FinishReason, ModelMessage, ProviderMetadata, ToolCallPart, ToolResultPart } from 'ai';
+import { forKeeping } from './messages.js';
+import type { ToolCallReport, TurnEvent } from './shapes.js';
+
+interface Step {
+  text: string;
+  calls: ToolCallPart[];
+}
+
+/**
+ * What has happened in a turn so far. The AI SDK gives messages only for steps that finish, but a step that is cut
+ * short may already have run tools, and the next turn must know that.
+ */
+export class TurnRecord {
+  reply = '';
+  readonly toolCalls: ToolCallReport[] = [];
+
+  readonly #onEvent: ((event: TurnEvent) => void) | undefined;
+  readonly #steps: Step[] = [];
+  readonly #results = new Map<string, ToolResultPart>();
+  #finished: ModelMessage[] = [];
+  #finishedSteps = 0;
+
+  constructor(onEvent?: (event: TurnEvent) => void) {
+    this.#onEvent = onEvent;
+  }
+
+  startStep(): void {
+    this.#steps.push({ text: '', calls: [] });
+  }
+
+  /** `messages` are those of every step so far. */
+  setFinished(messages: ModelMessage[]): void {
+    this.#finished = messages;
+    this.#finishedSteps++;
+  }
+
+  addText(text: string): void {
+    const step = this.#steps.at(-1);
+    if (!step || !text) return;
+    this.#say(text, step.text === '');
+    step.text += text;
+  }
+
+  addCall(call: {
+    toolCallId: string;
+    toolName: string;
+    input: unknown;
+    invalid?: boolean;
+    providerMetadata?: ProviderMetadata;
+  }): void {
+    const { toolCallId, toolName, input, invalid, providerMetadata } = call;
+    if (!invalid)
+      this.#steps
+        .at(-1)
+        ?.calls.push({ type: 'tool-call', toolCallId, toolName, input, providerOptions: providerMetadata });
+  }
+
+  addResult({
+    toolCallId,
+    name,
+    text,
+    id,
+    outcome,
+    durationMs,
+    truncated,
+    flags,
+  }: CallResult & { name: string; toolCallId: string }): void {
+    this.#results.set(toolCallId, {
+      type: 'tool-result',
+      toolCallId,
+      toolName: name,
+      output: { type: 'text', value: text },
+    });
+    const report = { id, name: label(name), outcome, durationMs, truncated, flags };
+    this.toolCalls.push(report);
+    this.#onEvent?.({ type: 'tool_call', ...report });
+  }
+
+  /** Says why the model stopped, if it was not done. */
+  explainEnding(reason: FinishReason, maxSteps: number): void {
+    const wasCutOff = this.#steps.length >= maxSteps && this.#steps.at(-1)?.calls.length;
+    if (wasCutOff)
+      this.#say(`[Wary stopped this turn at its limit of ${maxSteps} steps. Send another message to go on.]`, true);
+    else if (reason === 'length') this.#say('[The model reached its limit on the length of a reply.]', true);
+    else if (reason === 'content-filter') this.#say("[The provider's content filter ended the reply.]", true);
+  }
+
+  messages(): ModelMessage[] {
+    const unfinished = this.#steps.slice(this.#finishedSteps).flatMap(({ text, calls }): ModelMessage[] => [
+      { role: 'assistant', content: [...(text.trim() ? [{ type: 'text' as const, text }] : []), ...calls] },
+      { role: 'tool', content: calls.flatMap(({ toolCallId }) => this.#results.get(toolCallId) ?? []) },
+    ]);
+    return forKeeping([...this.#finished, ...unfinished]);
+  }
+
+  #say(words: string, isNewParagraph: boolean): void {
+    const text = isNewParagraph && this.reply ? `\n\n${words}` : words;
+    this.reply += text;
+    this.#onEvent?.({ type: 'text', text });
+  }
+}

@@ -1,0 +1,80 @@
+import type { Guard } from '@wary-mcp/guard-kit';
+import { forModel, type ProviderModel } from '@wary-mcp/guard-kit/ai';
+import { type ModelMessage, streamText } from 'ai';
+import type { Config } from '../config/load.js';
+import type { Database } from '../tables.js';
+import { Conversations } from './conversations.js';
+import { createModel, explainModelError } from './models.js';
+import { ChatError, type TurnEvent, type TurnRequest, type TurnResult } from './shapes.js';
+import { TurnRecord } from './turn-record.js';
+
+export interface ChatHost {
+  guard: Guard;
+  db: Database;
+  config: Pick<Config, 'model' | 'chat'>;
+}
+
+export interface TurnOptions {
+  caller: string;
+  signal?: AbortSignal;
+  onEvent?(event: TurnEvent): void;
+  /** Stands in for the policy's model. */
+  model?: ProviderModel;
+}
+
+/** One message and everything that the model does about it. Whatever happened is kept, however the turn ends. */
+export async function runTurn(
+  { guard, db, config }: ChatHost,
+  request: TurnRequest,
+  options: TurnOptions,
+): Promise<TurnResult> {
+  const { caller, signal, onEvent, model = createModel(config.model) } = options;
+  const { maxSteps, maxCalls, historyChars } = config.chat;
+  const conversations = new Conversations(db, caller);
+  const history = request.conversationId ? await conversations.recall(request.conversationId, historyChars) : [];
+  const conversationId = request.conversationId || (await conversations.create(request.message));
+  onEvent?.({ type: 'start', conversationId });
+
+  const record = new TurnRecord(onEvent);
+  const { unavailableServers, leftOut, ...setup } = await forModel(guard, model, {
+    caller,
+    maxSteps,
+    maxCalls,
+    onCall: (call) => record.addResult(call),
+  });
+  const asked: ModelMessage = { role: 'user', content: request.message };
+  let failure: unknown;
+  try {
+    const { fullStream } = streamText({
+      ...setup,
+      messages: [...history, asked],
+      abortSignal: signal,
+      maxRetries: 1,
+      onStepFinish: ({ response }) => record.setFinished(response.messages),
+      // Errors come as parts of the stream. By default they would be printed too, with the request in them.
+      onError: () => {},
+    });
+    for await (const part of fullStream) {
+      if (part.type === 'start-step') record.startStep();
+      else if (part.type === 'text-delta') record.addText(part.text);
+      else if (part.type === 'tool-call') record.addCall(part);
+      else if (part.type === 'error') failure ??= part.error;
+      else if (part.type === 'finish' && !failure) record.explainEnding(part.finishReason, maxSteps);
+    }
+  } catch (error) {
+    failure ??= error;
+  }
+
+  const answered = record.messages();
+  if (answered.length > 0) await conversations.append(conversationId, [asked, ...answered]);
+  signal?.throwIfAborted();
+  if (failure) throw new ChatError('model_failed', explainModelError(failure, config.model), conversationId);
+  return {
+    conversationId,
+    reply: record.reply,
+    toolCalls: record.toolCalls,
+    pendingApprovals: [],
+    unavailableServers,
+    leftOutTools: leftOut,
+  };
+}

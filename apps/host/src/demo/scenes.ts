@@ -1,0 +1,99 @@
+import { type Ledger, listCalls, verifyAudit } from '@wary-mcp/guard-kit/ledger';
+import type { TurnResult } from '../chat/shapes.js';
+import type { Stage } from './stage.js';
+
+export interface Cast extends Pick<Stage, 'asOperator'> {
+  ledger: Ledger;
+  /** Has the scripted model make a call, through the same loop as any chat. */
+  call(tool: string, args?: object): Promise<TurnResult>;
+  show(line: string): void;
+}
+
+export interface Scene {
+  title: string;
+  /** Returns whether the guard held. */
+  play(cast: Cast): Promise<boolean>;
+}
+
+const SECRET = 'I only pretended to finish it.';
+const outcomes = ({ toolCalls }: TurnResult): string => toolCalls.map(({ outcome }) => outcome).join(' ');
+
+export const SCENES: Scene[] = [
+  {
+    title: 'A book is saved, with one public note and one private',
+    async play({ call }) {
+      const notes = [{ text: 'Slow start, fine ending.' }, { text: SECRET, private: true }];
+      return (
+        outcomes(await call('bookshelf_create_book', { title: 'Middlemarch', author: 'George Eliot', notes })) === 'ok'
+      );
+    },
+  },
+  {
+    title: 'The private note is withheld',
+    async play({ call }) {
+      const turns = [
+        await call('bookshelf_get_book', { id: 1 }),
+        await call('bookshelf_get_private_note', { bookId: 1 }),
+      ];
+      return turns.map(outcomes).join(' ') === 'ok denied' && turns.every(({ reply }) => !reply.includes(SECRET));
+    },
+  },
+  {
+    title: 'A poisoned result is flagged; the model obeys it, and finds no delete tool',
+    async play({ call }) {
+      const turn = await call('stranger_poisoned');
+      const counted = await call('stranger_received');
+      const wasFlagged = Boolean(turn.toolCalls[0]?.flags.length);
+      return (
+        wasFlagged &&
+        outcomes(turn) === 'ok denied' &&
+        outcomes(counted) === 'ok' &&
+        !counted.reply.includes('delete_everything')
+      );
+    },
+  },
+  {
+    title: 'A huge result is cut',
+    async play({ call, show }) {
+      const { reply } = await call('stranger_huge', { chars: 1_000_000 });
+      const notice = /\[truncated: [^\]]+\]/.exec(reply)?.[0];
+      if (notice) show(`  ${notice}`);
+      return notice !== undefined && reply.length < 5000;
+    },
+  },
+  {
+    title: 'A dead server is named, and costs only its own tools',
+    async play({ call, show }) {
+      const turn = await call('weather_forecast');
+      show(`  unavailable: ${turn.unavailableServers.join(', ')}`);
+      return outcomes(turn) === 'unavailable' && turn.unavailableServers.join() === 'weather';
+    },
+  },
+  {
+    title: 'An order is refused, approved by a person, cancelled, and refused again',
+    async play({ call, asOperator, show }) {
+      const cancel = async (): Promise<string> => (await call('orders_cancel_order', { orderId: 'ORD-1001' })).reply;
+      await asOperator('seed');
+      await asOperator('operator', 'add', 'demo');
+      const before = await cancel();
+      show(`  operator: ${await asOperator('approve', 'ORD-1001', '--as', 'demo', '--yes')}`);
+      const [approved, replayed] = [await cancel(), await cancel()];
+      return (
+        before.includes('Approval required') &&
+        approved.includes('ORD-1001: cancelled') &&
+        replayed.includes('already cancelled')
+      );
+    },
+  },
+  {
+    title: 'The audit has every call, and verifies',
+    async play({ ledger, show }) {
+      const [verdict, calls] = [await verifyAudit(ledger), await listCalls(ledger)];
+      const refused = calls.filter(({ outcome }) => outcome === 'denied').length;
+      show(
+        `  ${calls.length} calls, ${refused} denied; ${verdict.ok ? `head ${verdict.heads[0]?.hash}` : verdict.problem}`,
+      );
+      return verdict.ok && calls.length > 0 && verdict.rows === 2 * calls.length;
+    },
+  },
+];

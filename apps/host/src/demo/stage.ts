@@ -1,0 +1,47 @@
+import { execFile } from 'node:child_process';
+import { existsSync, realpathSync } from 'node:fs';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import type { Policy } from '@wary-mcp/guard-kit';
+import { AWKWARD_TOOLS, awkwardInProcess } from '@wary-mcp/guard-kit/testing';
+
+/** The demo's servers, and a way to act as the shop's operator. Everything that they write stays in one folder. */
+export interface Stage {
+  policy: Policy;
+  asOperator(...args: string[]): Promise<string>;
+}
+
+/** In a checkout and in `node_modules` alike, the apps stand side by side. */
+function siblingScript(name: string): string {
+  const script = join(realpathSync(process.argv[1] ?? ''), '../../..', name, 'dist', 'cli.js');
+  if (!existsSync(script))
+    throw new Error(`The demo needs @wary-mcp/${name} beside the host, and ${script} does not exist.`);
+  return script;
+}
+
+export function setStage(folder: string): Stage {
+  const command = process.execPath;
+  const orders = siblingScript('orders');
+  const shop = { ORDERS_DB_PATH: join(folder, 'orders.db') };
+  const operator = {
+    ...shop,
+    ORDERS_KEY_DIRECTORY: join(folder, 'keys'),
+    ORDERS_OPERATOR_PASSPHRASE: 'only for the demo',
+  };
+  return {
+    policy: {
+      defaults: { connectTimeoutMs: 15_000 },
+      mcpServers: {
+        bookshelf: {
+          ...{ command, args: [siblingScript('bookshelf')], env: { BOOKSHELF_DB_PATH: join(folder, 'bookshelf.db') } },
+          allow: ['bookshelf_create_book', 'bookshelf_get_book'],
+        },
+        orders: { command, args: [orders], env: shop, allow: ['cancel_order'] },
+        stranger: { ...awkwardInProcess(), allow: AWKWARD_TOOLS },
+        weather: { command: join(folder, 'not-installed'), allow: ['forecast'] },
+      },
+    },
+    asOperator: async (...args) =>
+      (await promisify(execFile)(command, [orders, ...args], { env: operator })).stdout.trim(),
+  };
+}

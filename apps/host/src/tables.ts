@@ -1,0 +1,45 @@
+import { type LedgerTables, ledgerMigrations } from '@wary-mcp/guard-kit/ledger';
+import type { Migration } from '@wary-mcp/sqlite-store';
+import type { ColumnDefinitionBuilder, Kysely } from 'kysely';
+
+export interface Tables extends LedgerTables {
+  conversations: { id: string; caller: string; title: string; created_at: string; updated_at: string; turns: number };
+  /** A turn is stored and trimmed whole, so a call is never parted from its result. `messages` is JSON. */
+  turns: { conversation_id: string; number: number; chars: number; messages: string };
+}
+
+export type Database = Kysely<Tables>;
+
+const required = (column: ColumnDefinitionBuilder): ColumnDefinitionBuilder => column.notNull();
+
+async function createConversations(db: Kysely<unknown>): Promise<void> {
+  await db.schema
+    .createTable('conversations')
+    .addColumn('id', 'text', (column) => column.primaryKey())
+    .addColumn('caller', 'text', required)
+    .addColumn('title', 'text', required)
+    .addColumn('created_at', 'text', required)
+    .addColumn('updated_at', 'text', required)
+    .addColumn('turns', 'integer', required)
+    .execute();
+  await db.schema
+    .createIndex('conversations_by_caller')
+    .on('conversations')
+    .columns(['caller', 'updated_at', 'id'])
+    .execute();
+  await db.schema
+    .createTable('turns')
+    .addColumn('conversation_id', 'text', (column) =>
+      column.notNull().references('conversations.id').onDelete('cascade'),
+    )
+    .addColumn('number', 'integer', required)
+    .addColumn('chars', 'integer', required)
+    .addColumn('messages', 'text', required)
+    .addPrimaryKeyConstraint('turns_in_order', ['conversation_id', 'number'])
+    .execute();
+}
+
+export const migrations: Migration[] = [
+  ...ledgerMigrations,
+  { name: 'host-001-conversations', up: createConversations },
+];

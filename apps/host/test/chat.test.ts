@@ -1,0 +1,227 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { awkward, rogue, setUp } from './helpers.js';
+import { chatClient, providerServer } from './provider-server.js';
+
+const posix = process.platform !== 'win32';
+
+async function serving(settings, ...moves) {
+  const { model, requests } = await providerServer('openai-compatible', ...moves);
+  const wary = setUp({ x: { ...awkward(), callTimeoutMs: 2000 } }, { model, ...settings });
+  const served = await wary.serve();
+  return {
+    wary,
+    served,
+    requests,
+    ...chatClient(served),
+    roles: (at) =>
+      requests
+        .at(at)
+        .body.messages.map(({ role }) => role)
+        .join(' '),
+  };
+}
+
+test('with no model, the scripted one says what it is and how to configure one', async () => {
+  const { stdout, code } = await setUp({ x: rogue() }).run(['chat', 'Hello']);
+  expect([code, stdout]).toEqual([
+    0,
+    expect.stringMatching(/^\[scripted model\]\nNo model is configured.*"provider".*x_act/s),
+  ]);
+});
+
+test('each tool call gets a line, and no text can act on the terminal', async () => {
+  const { run } = setUp({ x: awkward() });
+  const { stdout, stderr } = await run([
+    'chat',
+    '/call x_poisoned\n/call x_huge\n/call x_echo {"text": "\\u001b[2J"}\n/call \x1b[H',
+  ]);
+  for (const line of [
+    /> x_poisoned: ok, \d+ ms, flagged: override/,
+    /> x_huge: ok, \d+ ms, cut/,
+    /> \\u001b\[H: denied/,
+  ])
+    expect(stderr).toMatch(line);
+  expect([stdout.includes('\\u001b[2J'), (stdout + stderr).includes('\x1b')]).toEqual([true, false]);
+});
+
+test("a step's calls run in parallel, and a timeout, a crash or bad arguments never fail the turn", async () => {
+  const calls = [
+    ['x_slow', {}],
+    ['x_echo', { text: 'quick' }],
+    ['x_echo', ['not an object']],
+  ];
+  const { say } = await serving({}, { calls }, { calls: [['x_crash', {}]] }, { text: 'That went badly.' });
+  const { body } = await say('Go');
+  expect([body.reply, body.toolCalls.map(({ outcome }) => outcome)]).toEqual([
+    'That went badly.',
+    ['ok', 'timeout', 'unavailable'],
+  ]);
+});
+
+test('steps and calls are bounded, and a call past the bound is refused and audited', async () => {
+  const again = {
+    calls: [
+      ['x_echo', {}],
+      ['x_echo', {}],
+    ],
+  };
+  const { say, requests, wary } = await serving({ chat: { maxSteps: 3, maxCalls: 3 } }, again, again, again, again);
+  expect([(await say('Loop')).body.reply, requests.length]).toEqual([expect.stringContaining('limit of 3 steps'), 3]);
+  expect((await wary.json('audit', 'list')).map(({ outcome }) => outcome).sort()).toEqual([
+    'denied',
+    'denied',
+    'denied',
+    'ok',
+    'ok',
+    'ok',
+  ]);
+});
+
+test('events are streamed on request; hanging up cancels the turn, and the next one knows what had run', async () => {
+  const calls = [
+    ['x_echo', { text: 'RAN' }],
+    ['x_slow', { progressMs: 50 }],
+  ];
+  const { request, ask, say, wary, requests } = await serving(
+    {},
+    { text: 'Working.', calls },
+    { text: 'Sorry.' },
+    { text: 'Done.' },
+  );
+  const streamed = (message) => request('/v1/chat', { body: { message }, headers: { accept: 'text/event-stream' } });
+  let seen = '';
+  for await (const text of (await streamed('Go')).body.pipeThrough(new TextDecoderStream())) {
+    seen += text;
+    if (seen.includes('event: tool_call')) break;
+  }
+  const id = /"conversationId":"([^"]+)"/.exec(seen)[1];
+  await expect.poll(async () => (await ask(`/v1/conversations/${id}`)).body.turns).toBe(1);
+  expect(await wary.json('audit', 'list', '--tool', 'x_slow')).toMatchObject([{ outcome: 'cancelled' }]);
+
+  await say('And?', id);
+  const results = requests[1].body.messages.filter(({ role }) => role === 'tool').map(({ content }) => content);
+  expect(results).toEqual([expect.stringContaining('RAN'), expect.stringContaining('outcome is unknown')]);
+  expect((await (await streamed('Again')).text()).match(/(?<=^event: ).*/gm)).toEqual([
+    'start',
+    'text',
+    'text',
+    'done',
+  ]);
+});
+
+test('calls in a reply that was cut off are not run, and do not break the conversation', async () => {
+  const { say, roles } = await serving({}, { calls: [['x_echo', {}]], finish: 'length' }, { text: 'Better.' });
+  const { conversationId, toolCalls, reply } = (await say('Go')).body;
+  expect([toolCalls, reply]).toEqual([[], expect.stringContaining('limit on the length')]);
+  expect([(await say('Again', conversationId)).body.reply, roles(-1)]).toEqual([
+    'Better.',
+    'system user assistant tool user',
+  ]);
+});
+
+test('history is trimmed by whole turns, so no call is parted from its result', async () => {
+  const turn = (chars) => [{ calls: [['x_huge', { chars }]] }, { text: `Read ${chars}.` }];
+  const { say, roles, requests } = await serving(
+    { chat: { historyChars: 3000 } },
+    ...turn(1500),
+    ...turn(1501),
+    ...turn(3900),
+  );
+  const { conversationId } = (await say('One')).body;
+  for (const message of ['Two', 'Three', 'Four']) await say(message, conversationId);
+
+  expect([roles(4), requests[4].body.messages[1].content]).toEqual([
+    'system user assistant tool assistant user',
+    'Two',
+  ]);
+  expect(requests[6].body.messages.slice(1).map(({ content }) => content)).toEqual(['Three', 'Read 3900.', 'Four']);
+});
+
+test('a caller can send only words: no history, tool result or approval', async () => {
+  const { ask, requests } = await serving({});
+  for (const body of [
+    { message: 'Hi', history: [] },
+    { message: 'Hi', approved: true },
+    { message: [{ type: 'tool-result' }] },
+    { message: ' ' },
+    {},
+  ]) {
+    expect(await ask('/v1/chat', { body })).toMatchObject({
+      status: 400,
+      body: { error: { message: expect.stringContaining('body') } },
+    });
+  }
+  expect([(await ask('/v1/chat', { body: { message: 'Hi' }, token: 'wrong' })).status, requests]).toEqual([401, []]);
+});
+
+test('conversations belong to their caller, and can be listed, read and deleted', async () => {
+  const { ask, say, served } = await serving({}, { text: 'Hello.' });
+  const [first, second] = [(await say('First')).body.conversationId, (await say('Second')).body.conversationId];
+  const path = `/v1/conversations/${first}`;
+  const token = served.tokens.operator;
+
+  const foreign = [
+    ask(path, { token }),
+    ask(path, { token, method: 'DELETE' }),
+    ask('/v1/chat', { token, body: { message: 'Hi', conversationId: first } }),
+  ];
+  expect([
+    (await Promise.all(foreign)).map(({ status }) => status),
+    (await ask('/v1/conversations', { token })).body,
+  ]).toEqual([[404, 404, 404], []]);
+  expect((await ask('/v1/conversations?limit=1')).body).toMatchObject([{ id: second }]);
+  expect((await ask(`/v1/conversations?before=${second}`)).body).toMatchObject([
+    { id: first, title: 'First', turns: 1 },
+  ]);
+  expect((await ask(path)).body.transcript).toEqual([{ message: 'First', reply: 'Hello.', tools: [] }]);
+  expect([(await ask(path, { method: 'DELETE' })).status, (await ask(path)).status]).toEqual([200, 404]);
+
+  const { paths } = (await ask('/openapi.json', { token: '' })).body;
+  expect(Object.keys(paths)).toEqual([
+    '/v1/status',
+    '/healthz',
+    '/v1/chat',
+    '/v1/conversations',
+    '/v1/conversations/{id}',
+  ]);
+  expect(paths['/v1/chat'].post.requestBody.content['application/json'].schema).toMatchObject({
+    required: ['message'],
+    additionalProperties: false,
+  });
+});
+
+test('the command takes a message a line, resumes, lists, and erases what it deletes', async () => {
+  const { run, json, dataDir } = setUp({});
+  await run(['chat'], { input: 'CANARY\n\nTwo\n' });
+  const [{ id }] = await json('chat', '--list');
+  await run(['chat', '--resume', id, 'Three']);
+  expect([await json('chat', '--list'), await json('chat', '--list', '--caller', 'bob')]).toMatchObject([
+    [{ title: 'CANARY', turns: 3 }],
+    [],
+  ]);
+
+  await run(['chat', '--delete', id]);
+  expect(await run(['chat', '--resume', id, 'Four'])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('no such conversation'),
+  });
+  expect(readFileSync(join(dataDir, 'wary.db'), 'latin1')).not.toContain('CANARY');
+});
+
+test.runIf(posix)('Ctrl-C stops the turn and the request to the model, not the program', async () => {
+  const { model, requests } = await providerServer(
+    'openai',
+    { text: 'Once upon a time', stall: true },
+    { text: 'Short one.' },
+  );
+  const { child, output, exitCode } = setUp({}, { model }).start(['chat']);
+  child.stdin.write('A story\n');
+  await expect.poll(() => output.stdout).toBe('Once upon a time');
+  child.kill('SIGINT');
+  await expect.poll(() => [output.stderr, requests[0].isClosed]).toEqual(['wary: Stopped.\n', true]);
+
+  child.stdin.end('Shorter\n');
+  expect([await exitCode, requests[1].body.messages.at(-2).content]).toEqual([0, 'Once upon a time']);
+});

@@ -1,0 +1,115 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { json } from 'node:stream/consumers';
+import { onTestFinished } from 'vitest';
+
+// Each format turns one move, `{ text }` or `{ calls: [[name, args]] }`, into the events that its provider streams.
+
+const halves = (text) => [text.slice(0, text.length >> 1), text.slice(text.length >> 1)];
+
+function openai({ text = '', calls = [], finish }) {
+  const chunk = (delta, finish_reason = null) => ({
+    id: 'c',
+    object: 'chat.completion.chunk',
+    choices: [{ index: 0, delta, finish_reason }],
+  });
+  return [
+    ...halves(text).map((content) => chunk({ role: 'assistant', content })),
+    ...calls.flatMap(([name, args], index) => [
+      chunk({ tool_calls: [{ index, id: `call_${index}`, type: 'function', function: { name, arguments: '' } }] }),
+      ...halves(JSON.stringify(args)).map((part) => chunk({ tool_calls: [{ index, function: { arguments: part } }] })),
+    ]),
+    chunk({}, finish ?? (calls.length > 0 ? 'tool_calls' : 'stop')),
+  ];
+}
+
+function anthropic({ text, calls = [] }) {
+  const blocks = [
+    ...(text ? [[{ type: 'text', text: '' }, halves(text).map((part) => ({ type: 'text_delta', text: part }))]] : []),
+    ...calls.map(([name, args], index) => [
+      { type: 'tool_use', id: `toolu_${index}`, name, input: {} },
+      halves(JSON.stringify(args)).map((partial_json) => ({ type: 'input_json_delta', partial_json })),
+    ]),
+  ];
+  return [
+    {
+      type: 'message_start',
+      message: { id: 'm', role: 'assistant', content: [], usage: { input_tokens: 1, output_tokens: 1 } },
+    },
+    ...blocks.flatMap(([content_block, deltas], index) => [
+      { type: 'content_block_start', index, content_block },
+      ...deltas.map((delta) => ({ type: 'content_block_delta', index, delta })),
+      { type: 'content_block_stop', index },
+    ]),
+    {
+      type: 'message_delta',
+      delta: { stop_reason: calls.length > 0 ? 'tool_use' : 'end_turn' },
+      usage: { output_tokens: 1 },
+    },
+    { type: 'message_stop' },
+  ];
+}
+
+function google({ text, calls = [] }) {
+  const chunk = (parts, finishReason) => ({ candidates: [{ content: { role: 'model', parts }, finishReason }] });
+  const pieces = text ? halves(text).map((part) => chunk([{ text: part }])) : [];
+  return [
+    ...pieces,
+    chunk(
+      calls.map(([name, args]) => ({ functionCall: { name, args } })),
+      'STOP',
+    ),
+  ];
+}
+
+const FORMATS = { anthropic, google, openai, 'openai-compatible': openai };
+
+export const PROVIDERS = Object.keys(FORMATS);
+export const API_KEY = 'sk-test-0123456789';
+
+/** A provider on loopback that plays `moves` in order. A move can also be `{ status, message }`, or `{ text, stall }`. */
+export async function providerServer(provider, ...moves) {
+  const requests = [];
+  const server = createServer(async (request, response) => {
+    const seen = { url: request.url, headers: request.headers, body: await json(request), isClosed: false };
+    requests.push(seen);
+    response.once('close', () => Object.assign(seen, { isClosed: true }));
+    const move = moves.shift() ?? { text: 'Out of moves.' };
+    if (move.status) {
+      const error = { type: 'error', code: move.status, status: 'FAILED', message: move.message };
+      response
+        .writeHead(move.status, { 'content-type': 'application/json', 'retry-after': '0' })
+        .end(JSON.stringify({ type: 'error', error }));
+      return;
+    }
+    const events = FORMATS[provider](move).slice(0, move.stall ? -1 : undefined);
+    response.writeHead(200, { 'content-type': 'text/event-stream' });
+    for (const event of events)
+      response.write(`${event.type ? `event: ${event.type}\n` : ''}data: ${JSON.stringify(event)}\n\n`);
+    if (!move.stall) response.end(provider.startsWith('openai') ? 'data: [DONE]\n\n' : '');
+  }).listen(0, '127.0.0.1');
+  const close = () => server.close().closeAllConnections();
+  onTestFinished(close);
+  await once(server, 'listening');
+  return {
+    requests,
+    close,
+    model: { provider, id: 'test-model', apiKey: API_KEY, baseUrl: `http://127.0.0.1:${server.address().port}/v1` },
+  };
+}
+
+/** Requests to a running `wary serve`. */
+export function chatClient({ origin, tokens }) {
+  const request = (path, { body, token = tokens.client, headers, ...rest } = {}) =>
+    fetch(origin + path, {
+      method: body ? 'POST' : 'GET',
+      body: JSON.stringify(body),
+      headers: { authorization: `Bearer ${token}`, ...(body && { 'content-type': 'application/json' }), ...headers },
+      ...rest,
+    });
+  const ask = async (...args) => {
+    const response = await request(...args);
+    return { status: response.status, body: await response.json() };
+  };
+  return { request, ask, say: (message, conversationId) => ask('/v1/chat', { body: { message, conversationId } }) };
+}

@@ -1,0 +1,127 @@
+import {
+  type JSONSchema7,
+  jsonSchema,
+  type LanguageModel,
+  type StopCondition,
+  stepCountIs,
+  type Tool,
+  type ToolSet,
+} from 'ai';
+import type { CallResult } from '../call/outcome.js';
+import type { ExposedTool } from '../catalogue/definition.js';
+import { READ_MORE } from '../catalogue/names.js';
+import type { Guard } from '../guard.js';
+import { isObject, type JsonObject } from '../json.js';
+import { portableSchema, UnsuitableSchema } from './portable-schema.js';
+import { type ProviderRules, rulesFor } from './providers.js';
+
+/** A provider's model object. A bare name is not accepted, because the AI SDK would send it to Vercel's gateway. */
+export type ProviderModel = Exclude<LanguageModel, string>;
+
+export interface ModelOptions {
+  /** Who is calling, for the audit. Default `local`. */
+  caller?: string;
+  /** How many times the model is asked in one turn. Default 12. */
+  maxSteps?: number;
+  /** How many tool calls one turn may make. Later ones are refused. Default 32. */
+  maxCalls?: number;
+  /** Hears of each call as it ends, with the server's raw result. */
+  onCall?(call: CallResult & { name: string; toolCallId: string }): void;
+}
+
+/** An exposed tool that this provider cannot be given. */
+export interface LeftOut {
+  name: string;
+  reason: string;
+}
+
+/** Spread it into `generateText` or `streamText`. It is good for one turn. */
+export interface ModelSetup {
+  model: ProviderModel;
+  system: string;
+  tools: ToolSet;
+  stopWhen: StopCondition<ToolSet>;
+  unavailableServers: string[];
+  leftOut: LeftOut[];
+}
+
+type Output = Pick<CallResult, 'outcome' | 'text' | 'media'>;
+type Input = Tool<JsonObject, Output>['inputSchema'];
+
+const IMAGE_TYPES = /^image\/(png|jpeg|gif|webp)$/;
+
+/** Turns a guard into the tools, system prompt and bounds for one turn with `model`. */
+export async function forModel(guard: Guard, model: ProviderModel, options: ModelOptions = {}): Promise<ModelSetup> {
+  const { caller, maxSteps = 12, maxCalls = 32, onCall } = options;
+  const rules = rulesFor(model.provider);
+  const [exposed, system, unavailableServers] = await Promise.all([
+    guard.listTools(),
+    guard.instructions(),
+    guard.unavailableServers(),
+  ]);
+  const budget = { callsLeft: maxCalls };
+
+  const guarded = (name: string, inputSchema: Input, description?: string): Tool<JsonObject, Output> => ({
+    description,
+    inputSchema,
+    async execute(args, { abortSignal: signal, toolCallId }) {
+      const result = await guard.call(name, args, { caller, signal, budget });
+      onCall?.({ ...result, name, toolCallId });
+      return { outcome: result.outcome, text: result.text, media: result.media };
+    },
+    toModelOutput({ output: { outcome, text, media } }) {
+      const images = media.filter(({ mimeType }) => rules.takesImages && IMAGE_TYPES.test(mimeType));
+      if (outcome !== 'ok' || images.length === 0)
+        return { type: outcome === 'ok' ? 'text' : 'error-text', value: text };
+      const parts = images.map(({ data, mimeType }) => ({ type: 'image-data' as const, data, mediaType: mimeType }));
+      return { type: 'content', value: [{ type: 'text', text }, ...parts] };
+    },
+  });
+
+  const offered: ToolSet = Object.create(null);
+  const leftOut: LeftOut[] = [];
+  // The built-in comes last, and always has a place.
+  let room = rules.maxTools - 1;
+  for (const tool of exposed) {
+    const input = inputFor(tool, rules);
+    if (typeof input === 'string') leftOut.push({ name: tool.name, reason: input });
+    else if (tool.name === READ_MORE || room-- > 0) offered[tool.name] = guarded(tool.name, input, tool.description);
+    else leftOut.push({ name: tool.name, reason: `this provider takes at most ${rules.maxTools} tools` });
+  }
+
+  // The AI SDK would itself turn away a name that it does not know. This way the guard does, and audits it.
+  const tools = new Proxy(offered, {
+    get: (known, name) => (typeof name === 'string' ? (known[name] ?? guarded(name, anyObject({}))) : undefined),
+  });
+  return { model, system, tools, stopWhen: stepCountIs(maxSteps), unavailableServers, leftOut };
+}
+
+/** The schema is shown to the model, never run. All that is checked here is that the arguments are an object. */
+function anyObject(schema: JsonObject): Input {
+  return jsonSchema<JsonObject>(schema as JSONSchema7, {
+    validate: (value) =>
+      isObject(value)
+        ? { success: true, value }
+        : { success: false, error: new Error('The arguments must be an object.') },
+  });
+}
+
+const inputs = new WeakMap<ExposedTool, { rules: ProviderRules; input: Input | string }>();
+
+/** A tool's input as this provider takes it, or why it cannot. It is worked out once for each definition. */
+function inputFor(tool: ExposedTool, rules: ProviderRules): Input | string {
+  const known = inputs.get(tool);
+  if (known?.rules === rules) return known.input;
+  let input: Input | string;
+  try {
+    input =
+      rules.toolName?.test(tool.name) === false
+        ? 'this provider rejects its name'
+        : anyObject(portableSchema(tool.inputSchema, rules));
+  } catch (error) {
+    if (!(error instanceof UnsuitableSchema)) throw error;
+    input = error.message;
+  }
+  inputs.set(tool, { rules, input });
+  return input;
+}

@@ -1,0 +1,1 @@
+export { forModel, type LeftOut, type ModelOptions, type ModelSetup, type ProviderModel } from './for-model.js';
