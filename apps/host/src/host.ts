@@ -1,61 +1,106 @@
+import { dirname, join } from 'node:path';
+import { isatty } from 'node:tty';
 import { createGuard, type Guard, type GuardOptions, PolicyError } from '@wary-mcp/guard-kit';
+import { messageOf } from '@wary-mcp/guard-kit/door';
 import { ledgerOf } from '@wary-mcp/guard-kit/ledger';
 import { type Config, loadConfig } from './config/load.js';
 import type { Locations } from './config/locations.js';
 import { withDatabase } from './database.js';
 import { UsageError } from './errors.js';
+import { knownTokens } from './http/tokens.js';
+import { reloadingGuard } from './reloading-guard.js';
 import type { Database } from './tables.js';
 import { tell } from './terminal/output.js';
 
 export interface Host {
   guard: Guard;
   db: Database;
+  /** The policy in force. SIGHUP replaces it. */
   config: Config;
   /** Aborts on a signal to stop. A second one ends the process at once. */
   stopping: AbortSignal;
 }
 
-type Overrides = Pick<GuardOptions, 'readMore' | 'onWarning'> & { stopOn?: NodeJS.Signals[] };
+type Overrides = Pick<GuardOptions, 'readMore' | 'onWarning' | 'frozen'> & { stopOn?: NodeJS.Signals[] };
+
+/** The AI SDK reads these when the policy gives no key. */
+const MODEL_KEY_VARIABLES = ['ANTHROPIC_API_KEY', 'OPENAI_API_KEY', 'GOOGLE_GENERATIVE_AI_API_KEY'];
+
+export const lockFileOf = ({ config }: Locations): string => join(dirname(config), 'wary.lock.json');
 
 /** Runs `work` with the one guard that every door shares. No server is left running afterwards. */
 export async function withHost(
   locations: Locations,
   work: (host: Host) => Promise<void>,
-  { stopOn = ['SIGINT', 'SIGTERM', 'SIGHUP'], ...overrides }: Overrides = {},
+  { stopOn = ['SIGINT', 'SIGTERM'], ...overrides }: Overrides = {},
 ): Promise<void> {
   const config = loadConfig(locations);
   await withDatabase(locations, async (db) => {
-    let guard: Guard;
-    try {
-      guard = createGuard({
-        ...config.policy,
-        db: ledgerOf(db),
-        onWarning: ({ message }) => tell(message),
-        ...overrides,
-      });
-    } catch (error) {
-      throw error instanceof PolicyError ? new UsageError(`${locations.config}: ${error.message}`) : error;
+    const guard = reloadingGuard(guardFor(config, locations, db, overrides));
+    const host: Host = { guard, db, config, stopping: watchSignals(stopOn, reload) };
+
+    function reload(): void {
+      try {
+        const next = loadConfig(locations);
+        guard.replace(guardFor(next, locations, db, overrides));
+        host.config = next;
+        tell(`Read ${locations.config} again.`);
+      } catch (error) {
+        tell(`The old policy stays in force. ${messageOf(error)}`);
+      }
     }
+
     try {
-      await work({ guard, db, config, stopping: watchSignals(stopOn) });
+      await work(host);
     } finally {
       await guard.close();
     }
   });
 }
 
+function guardFor(
+  { policy, model }: Config,
+  locations: Locations,
+  db: Database,
+  overrides: Omit<Overrides, 'stopOn'>,
+): Guard {
+  const lockFile = lockFileOf(locations);
+  const modelKeys = [
+    model && 'apiKey' in model ? model.apiKey : undefined,
+    ...MODEL_KEY_VARIABLES.map((name) => process.env[name]),
+  ];
+  try {
+    return createGuard({
+      ...policy,
+      db: ledgerOf(db),
+      lockFile,
+      frozen: locations.frozen,
+      secrets: [...modelKeys.filter((key) => key !== undefined), ...knownTokens(locations.dataDir)],
+      protectedPaths: [locations.config, lockFile, locations.dataDir],
+      onWarning: ({ message }) => tell(message),
+      ...overrides,
+    });
+  } catch (error) {
+    throw error instanceof PolicyError ? new UsageError(`${locations.config}: ${error.message}`) : error;
+  }
+}
+
 /** A terminal's Ctrl-C reaches us twice, directly and through npm, so signals that come together count once. */
 const ECHO_MS = 500;
 
-function watchSignals(signals: NodeJS.Signals[]): AbortSignal {
+function watchSignals(stopOn: NodeJS.Signals[], reload: () => void): AbortSignal {
   const stop = new AbortController();
   let firstAt: number | undefined;
-  for (const signal of signals) {
-    process.on(signal, () => {
-      firstAt ??= performance.now();
-      if (performance.now() - firstAt > ECHO_MS) process.exit(1);
-      stop.abort(new Error('Interrupted.'));
-    });
-  }
+  const onStop = (): void => {
+    firstAt ??= performance.now();
+    if (performance.now() - firstAt > ECHO_MS) process.exit(1);
+    stop.abort(new Error('Interrupted.'));
+  };
+  for (const signal of stopOn) process.on(signal, onStop);
+
+  // SIGHUP also means that the terminal has closed. Then it is no longer a terminal; on Windows it means only that.
+  const terminals = [0, 1, 2].filter((descriptor) => isatty(descriptor));
+  const isHangUp = (): boolean => process.platform === 'win32' || !terminals.every((descriptor) => isatty(descriptor));
+  process.on('SIGHUP', () => (isHangUp() || stop.signal.aborted ? onStop() : reload()));
   return stop.signal;
 }

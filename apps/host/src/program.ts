@@ -9,6 +9,7 @@ export const program: Command = new Command('wary')
   .version(IDENTITY.version)
   .option('--config <file>', 'the policy (default: WARY_CONFIG, or wary.json in your config folder)')
   .option('--data-dir <folder>', 'where the audit and tokens are kept (default: WARY_DATA_DIR, or your data folder)')
+  .option('--frozen', 'refuse tools that have no pin, instead of pinning them')
   .configureHelp({ showGlobalOptions: true })
   .showHelpAfterError('Add --help to see the usage.')
   .exitOverride();
@@ -64,8 +65,59 @@ program
   .addOption(json())
   .action(async (options) => (await import('./commands/demo.js')).demo(options));
 
+const approvals = program.command('approvals').description('decide on calls that are waiting for a person');
+
+approvals
+  .command('list')
+  .description('show them, with their full arguments')
+  .addOption(json())
+  .action(async (options) => (await import('./commands/approvals.js')).list(where(), options));
+approvals
+  .command('watch')
+  .description('ask about each as it comes, while the call waits')
+  .action(async () => (await import('./commands/approvals.js')).watch(where()));
+approvals
+  .command('approve')
+  .description('allow exactly this call, once; it needs a terminal')
+  .argument('<id>')
+  .addOption(json())
+  .action(async (id, options) => (await import('./commands/approvals.js')).approve(where(), id, options));
+approvals
+  .command('deny')
+  .description('refuse it, and identical calls for a while')
+  .argument('<id>')
+  .addOption(json())
+  .action(async (id, options) => (await import('./commands/approvals.js')).deny(where(), id, options));
+
+program
+  .command('flow')
+  .description('the rule that asks before sending, once something private has been read')
+  .command('clear')
+  .description('forget what callers have read at the gateway')
+  .option('--caller <name>', 'only this caller')
+  .addOption(json())
+  .action(async (options) => (await import('./commands/approvals.js')).clearFlow(where(), options));
+
+program
+  .command('lock')
+  .description('show how tools differ from their pins, and accept that')
+  .addOption(new Option('--check', 'only show it, and exit 1 if there is any').conflicts('yes'))
+  .option('--yes', 'accept without asking')
+  .addOption(json())
+  .action(async (options) => (await import('./commands/lock.js')).lock(where(), options));
+
 const audit = program.command('audit').description('read, verify or prune the record of calls');
-const OUTCOMES = ['ok', 'tool_error', 'denied', 'timeout', 'unavailable', 'too_large', 'cancelled', 'unknown'];
+const OUTCOMES = [
+  'ok',
+  'tool_error',
+  'denied',
+  'approval_required',
+  'timeout',
+  'unavailable',
+  'too_large',
+  'cancelled',
+  'unknown',
+];
 
 audit
   .command('list')

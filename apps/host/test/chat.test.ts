@@ -185,6 +185,10 @@ test('conversations belong to their caller, and can be listed, read and deleted'
     '/v1/chat',
     '/v1/conversations',
     '/v1/conversations/{id}',
+    '/v1/approvals',
+    '/v1/approvals/{id}/approve',
+    '/v1/approvals/{id}/deny',
+    '/v1/audit',
   ]);
   expect(paths['/v1/chat'].post.requestBody.content['application/json'].schema).toMatchObject({
     required: ['message'],

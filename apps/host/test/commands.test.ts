@@ -53,7 +53,7 @@ test('wary status says what is exposed, hidden, missing and down', async () => {
   });
   const { code, stdout } = await run(['status']);
   expect(code).toBe(0);
-  expect(stdout).toMatch(/^x: ready, 1 exposed, 8 hidden \(MCP 2025-11-25\)\n +exposed +x_echo\n/);
+  expect(stdout).toMatch(/^x: ready, 1 exposed, 9 hidden \(MCP 2025-11-25\)\n +exposed +x_echo\n/);
   expect(stdout).toMatch(/hidden +delete_everything: not under "allow"/);
   expect(stdout).toMatch(/missing +serach/);
   expect(stdout).toContain('unset: unavailable, the variable WARY_TEST_UNSET is not set');
@@ -101,4 +101,9 @@ test('a policy in the working directory is not picked up', async () => {
   const { run, folder } = setUp({ x: rogue({ log }) });
   const env = { WARY_CONFIG: '', HOME: home, XDG_CONFIG_HOME: home, APPDATA: home };
   expect([(await run(['status'], { cwd: folder, env })).code, countLogged(log, 'spawn')]).toEqual([2, 0]);
+});
+
+test('H6: status exits 2 for a rule that names an argument the tool lacks', async () => {
+  const { run } = setUp({ x: { ...awkward(), rules: { echo: { properties: { txet: { const: 'a' } } } } } });
+  expect(await run(['status'])).toMatchObject({ code: 2, stdout: expect.stringContaining('its rule names "txet"') });
 });

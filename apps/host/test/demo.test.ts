@@ -10,7 +10,7 @@ test('the demo needs no policy, shows every guard, and leaves nothing behind', a
   const { code, stdout } = await setUp({}).run(['demo'], { env });
   expect([code, readdirSync(temporary)]).toEqual([0, []]);
   expect(stdout).toMatch(
-    /Middlemarch.*private_note: denied.*flagged.*delete_everything: denied.*4000 of 1000000.*weather.*already cancelled.*head [\da-f]{64}.*Every guard held/s,
+    /Middlemarch.*private_note: approval_required.*flagged.*delete_everything: denied.*search: denied.*echo: approval_required.*4000 of 1000000.*weather.*already cancelled.*head [\da-f]{64}.*Every guard held/s,
   );
 });
 

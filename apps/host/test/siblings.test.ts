@@ -19,7 +19,7 @@ async function startExample() {
   return { ...wary, names, say: async (name, args) => unfence((await call(name, args)).content[0].text) };
 }
 
-test('the example policy serves the real bookshelf, without its private notes', async () => {
+test('the example policy serves the real bookshelf, and asks before a private note', async () => {
   const { say, names, dataDir } = await startExample();
   const notes = [{ text: 'Slow start.' }, { text: 'CANARY', private: true }];
   expect(await say('bookshelf_create_book', { title: 'Dune', author: 'Frank Herbert', notes })).toContain(
@@ -27,8 +27,8 @@ test('the example policy serves the real bookshelf, without its private notes', 
   );
 
   expect(await say('bookshelf_get_book', { id: 1 })).toMatch(/1 of 1 public note.*Slow start\.$/s);
-  expect(await say('bookshelf_get_private_note', { bookId: 1 })).toMatch(/^Refused/);
-  expect((await names()).filter((name) => name.startsWith('bookshelf_'))).toHaveLength(15);
+  expect(await say('bookshelf_get_private_note', { bookId: 1 })).toMatch(/^Approval required/);
+  expect((await names()).filter((name) => name.startsWith('bookshelf_'))).toHaveLength(16);
   expect(existsSync(join(dataDir, 'bookshelf.db'))).toBe(true);
 });
 

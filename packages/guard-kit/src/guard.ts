@@ -1,22 +1,33 @@
+import type { Approver } from './call/await-decision.js';
 import type { CallResult } from './call/outcome.js';
 import { type Budget, type Pipeline, type Route, runCall } from './call/pipeline.js';
 import { Overflow, readMoreTool } from './call/read-more.js';
 import type { ExposedTool } from './catalogue/definition.js';
 import { assignNames } from './catalogue/routes.js';
+import { OwnFiles } from './checks/own-files.js';
+import { Secrets, secretsOf } from './checks/secrets.js';
 import { instructionsFor } from './instructions.js';
 import type { JsonObject } from './json.js';
+import { expireCalls } from './ledger/call-approvals.js';
 import { groupCommits } from './ledger/group-commit.js';
 import type { Ledger } from './ledger/tables.js';
-import { type Policy, resolvePolicy } from './policy.js';
+import { type Drift, type PinOptions, Pins } from './pins/pins.js';
+import { type Policy, resolvePolicy, resolveTiming } from './policy.js';
 import { describeStatus, type ServerStatus, type ServerSummary, summarise } from './status.js';
 import { legacyMemory } from './upstream/legacy-memory.js';
 import type { CallControls } from './upstream/send-call.js';
 import { Upstream } from './upstream/upstream.js';
 import type { Warn } from './warning.js';
 
-export interface GuardOptions extends Policy {
+export interface GuardOptions extends Policy, PinOptions {
   /** Holds the audit. It must have had `ledgerMigrations` applied, and stays yours to close. */
   db: Ledger;
+  /** Asks a person about a call that needs an approval, while the call waits. */
+  approver?: Approver;
+  /** Values to mask and to keep out of calls, besides those in the servers' own settings. */
+  secrets?: readonly string[];
+  /** Files and folders that no call's arguments may name. */
+  protectedPaths?: readonly string[];
   /** Hears of flagged text and failed servers. By default they go to stderr. */
   onWarning?: Warn;
   /** Set to false in a program that exits after one call, where a `wary_read_more` handle would be of no use. */
@@ -28,6 +39,10 @@ export interface CallOptions extends CallControls {
   caller?: string;
   /** Shared by the calls of one turn. Each takes one from it, and is refused when none is left. */
   budget?: Budget;
+  /** Stands in for the guard's approver. */
+  approver?: Approver;
+  /** Makes the flow rule last for this conversation, instead of for `flow.ttlMs` and the whole caller. */
+  conversation?: string;
 }
 
 /** The only path to a set of untrusted servers. */
@@ -48,9 +63,14 @@ export interface Guard {
   status(): Promise<ServerStatus[]>;
   /** Calls `listener` whenever `listTools` would give something new. Returns a function that stops it. */
   onToolsChanged(listener: () => void): () => void;
-  /** Stops every server, and resolves when the calls that were in flight are audited. */
-  close(): Promise<void>;
+  /** Pins the definitions in `drift`, as `status` gave it. */
+  acceptPins(drift: readonly Drift[]): Promise<void>;
+  /** Stops every server, and resolves when the calls in flight are audited. With `drain`, they finish first. */
+  close(options?: { drain?: boolean }): Promise<void>;
 }
+
+/** How soon the arguments of a request that has run out are erased. */
+const SWEEP_MS = 30_000;
 
 /** Puts a guard in front of the policy's servers. Throws a `PolicyError` if the policy cannot be enforced. */
 export function createGuard(options: GuardOptions): Guard {
@@ -60,26 +80,39 @@ export function createGuard(options: GuardOptions): Guard {
     for (const listener of listeners) listener();
   };
 
+  const [servers, timing] = [resolvePolicy(options), resolveTiming(options)];
+  const secrets = new Secrets([...(options.secrets ?? []), ...servers.flatMap(({ target }) => secretsOf(target))]);
+  const reread = async (): Promise<void> =>
+    void (await Promise.allSettled(upstreams.map((upstream) => upstream.reread())));
+  const pins = new Pins(options, reread);
   const upstreams: Upstream[] = [];
   const routes = new Map<string, Route>();
-  for (const [server, names] of assignNames(resolvePolicy(options))) {
-    const upstream = new Upstream(server, { names, memory: legacyMemory(db, server.target), warn, onToolsChanged });
+  for (const [server, names] of assignNames(servers)) {
+    const upstream = new Upstream(server, {
+      names,
+      pins,
+      secrets,
+      memory: legacyMemory(db, server.target),
+      warn,
+      onToolsChanged,
+    });
     upstreams.push(upstream);
     for (const [tool, exposed] of names) routes.set(exposed, { server: server.name, tool, upstream });
   }
   const useful = upstreams.filter(({ server }) => server.allow.size > 0);
+  const closing = new AbortController();
   const pipeline: Pipeline = {
-    upstreams,
-    routes,
+    ...{ upstreams, routes, db, timing, secrets, warn, closing: closing.signal },
+    ownFiles: new OwnFiles(options.protectedPaths ?? []),
     overflow: readMore ? new Overflow() : undefined,
     append: groupCommits(db),
-    warn,
   };
+  const sweeper = setInterval(() => expireCalls(db).catch(() => {}), SWEEP_MS).unref();
   const inFlight = new Set<Promise<CallResult>>();
 
-  async function settled(servers: Upstream[]): Promise<Upstream[]> {
-    await Promise.all(servers.map((upstream) => upstream.settle()));
-    return servers;
+  async function settled(some: Upstream[]): Promise<Upstream[]> {
+    await Promise.all(some.map((upstream) => upstream.settle()));
+    return some;
   }
 
   /** A server that has stopped is not down: the next call starts it. */
@@ -98,8 +131,12 @@ export function createGuard(options: GuardOptions): Guard {
       const tools = entries.map(({ tool }) => tool);
       return readMore && tools.length > 0 ? [...tools, readMoreTool] : tools;
     },
-    async call(name, args = {}, { caller = 'local', signal, onProgress, budget } = {}) {
-      const result = runCall(pipeline, { name, args, caller, signal, onProgress, budget });
+    async call(
+      name,
+      args = {},
+      { caller = 'local', signal, onProgress, budget, conversation, approver = options.approver } = {},
+    ) {
+      const result = runCall(pipeline, { name, args, caller, signal, onProgress, budget, conversation, approver });
       inFlight.add(result);
       try {
         return await result;
@@ -115,7 +152,15 @@ export function createGuard(options: GuardOptions): Guard {
       listeners.add(listener);
       return () => listeners.delete(listener);
     },
-    async close() {
+    async acceptPins(drift) {
+      await pins.accept(drift);
+      await reread();
+    },
+    async close({ drain = false } = {}) {
+      closing.abort();
+      clearInterval(sweeper);
+      pins.close();
+      if (drain) await Promise.allSettled(inFlight);
       await Promise.all(upstreams.map((upstream) => upstream.close()));
       await Promise.allSettled(inFlight);
       pipeline.overflow?.clear();

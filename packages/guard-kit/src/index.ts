@@ -1,3 +1,4 @@
+export type { Approver } from './call/await-decision.js';
 export type { CallResult, Outcome } from './call/outcome.js';
 export type { HiddenTool } from './catalogue/catalogue.js';
 export type { ExposedTool } from './catalogue/definition.js';
@@ -7,8 +8,11 @@ export {
   type Guard,
   type GuardOptions,
 } from './guard.js';
+export type { Drift } from './pins/pins.js';
 export {
   accessSchema,
+  approvalsSchema,
+  flowSchema,
   type Policy,
   PolicyError,
   type ServerPolicy,

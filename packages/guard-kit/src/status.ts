@@ -1,4 +1,5 @@
 import type { HiddenTool } from './catalogue/catalogue.js';
+import type { Drift } from './pins/pins.js';
 import type { Flag } from './text/tripwire.js';
 import { Failure, type ReasonCode } from './upstream/failure.js';
 import type { Upstream, UpstreamState } from './upstream/upstream.js';
@@ -14,7 +15,8 @@ export interface ServerSummary {
 export interface ServerStatus extends ServerSummary {
   detail?: string;
   protocolVersion?: string;
-  tools: { name: string; exposedName: string; flags: Flag[] }[];
+  tools: { name: string; exposedName: string; flags: Flag[]; needsApproval: boolean; isHeld: boolean }[];
+  drift: Drift[];
   hidden: HiddenTool[];
   missing: string[];
   notes: string[];
@@ -37,7 +39,14 @@ export function describeStatus(upstream: Upstream): ServerStatus {
     ...summarise(upstream),
     detail: causeOf(upstream)?.message,
     protocolVersion: state.kind === 'ready' ? state.connection.link.client.getNegotiatedProtocolVersion() : undefined,
-    tools: entries.map(({ name, tool, flags }) => ({ name, exposedName: tool.name, flags })),
+    tools: entries.map(({ name, tool, flags, isHeld }) => ({
+      name,
+      exposedName: tool.name,
+      flags,
+      needsApproval: upstream.server.ask.has(name),
+      isHeld,
+    })),
+    drift: catalogue?.drift ?? [],
     hidden: catalogue?.hidden ?? [],
     missing: catalogue?.missing ?? [],
     notes: [...(catalogue?.notes ?? []), ...diagnostics.notes],

@@ -1,6 +1,6 @@
 /** Something the operator should hear about. The message is printable and holds no argument values. */
 export interface Warning {
-  event: 'flagged' | 'unavailable' | 'crashed' | 'audit_failed';
+  event: 'flagged' | 'held' | 'hidden' | 'unavailable' | 'crashed' | 'audit_failed';
   server?: string;
   message: string;
 }

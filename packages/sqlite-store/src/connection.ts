@@ -76,6 +76,20 @@ export class Connection {
     }
   }
 
+  /** Syncs commits until the returned function is called. That also empties the log, unless another process is using it. */
+  makeDurable(): () => void {
+    const before = this.#sqlite.pragma('synchronous', { simple: true });
+    this.exec('pragma synchronous = full');
+    return () => {
+      try {
+        this.exec('pragma busy_timeout = 0; pragma wal_checkpoint(truncate)');
+      } catch {
+        // The commit stands. A later checkpoint empties the log.
+      }
+      this.exec(`pragma synchronous = ${before}; pragma busy_timeout = ${BUSY_TIMEOUT_MS}`);
+    };
+  }
+
   /** SQLite has already rolled back after some errors, such as a full disk. */
   rollBack(): void {
     if (this.#sqlite.inTransaction) this.exec('rollback');

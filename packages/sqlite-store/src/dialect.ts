@@ -24,10 +24,12 @@ class Session implements DatabaseConnection {
     this.#lockTimeoutMs = lockTimeoutMs;
   }
 
-  async begin({ accessMode }: TransactionSettings): Promise<void> {
+  async begin({ accessMode, isolationLevel }: TransactionSettings): Promise<void> {
     try {
       this.#lease =
-        accessMode === 'read only' ? this.#pool.beginRead() : await this.#pool.beginWrite(this.#lockTimeoutMs);
+        accessMode === 'read only'
+          ? this.#pool.beginRead()
+          : await this.#pool.beginWrite(this.#lockTimeoutMs, isolationLevel === 'serializable');
     } catch (error) {
       throw explain(error, this.#pool.path);
     }

@@ -19,7 +19,8 @@ export class Pool {
     this.writer = new Connection(path);
   }
 
-  async beginWrite(timeoutMs: number): Promise<Lease> {
+  /** A `durable` transaction is synced to the disk, and what it deletes is scrubbed from the write-ahead log too. */
+  async beginWrite(timeoutMs: number, durable = false): Promise<Lease> {
     const deadline = performance.now() + timeoutMs;
     const ahead = this.#lastInQueue;
     let letNextIn!: () => void;
@@ -27,13 +28,22 @@ export class Pool {
       letNextIn = resolve;
     });
     await ahead;
+    let restore = (): void => {};
+    const giveBack = (): void => {
+      try {
+        restore();
+      } finally {
+        letNextIn();
+      }
+    };
     try {
+      if (durable) restore = this.writer.makeDurable();
       await this.writer.execWhenFree('begin immediate', deadline);
     } catch (error) {
-      letNextIn();
+      giveBack();
       throw error;
     }
-    return lease(this.writer, letNextIn);
+    return lease(this.writer, giveBack);
   }
 
   beginRead(): Lease {

@@ -71,3 +71,12 @@ test('a read-only transaction keeps its snapshot and cannot write', async () => 
       await expect(bump(snapshot)).rejects.toThrow(/read-only/);
     });
 });
+
+test('a serializable transaction is synced to the disk, and the next is not', async () => {
+  const db = await open(newPath(), counter);
+  const level = async (trx) => (await rows(trx, 'select * from pragma_synchronous'))[0].synchronous;
+  expect([
+    await db.transaction().setIsolationLevel('serializable').execute(level),
+    await db.transaction().execute(level),
+  ]).toEqual([2, 1]);
+});

@@ -24,8 +24,8 @@ export const turnResult = z.object({
   reply: z.string(),
   toolCalls: z.array(toolCall),
   pendingApprovals: z
-    .array(z.object({ id: z.string() }))
-    .describe('Always empty: no policy can ask for approvals yet.'),
+    .array(z.object({ id: z.string(), name: z.string() }))
+    .describe('Calls that a person must decide on before they can be repeated.'),
   unavailableServers: z.array(z.string()),
   leftOutTools: z
     .array(z.object({ name: z.string(), reason: z.string() }))

@@ -1,6 +1,8 @@
-import { createInterface } from 'node:readline';
+import { createInterface, type Interface } from 'node:readline';
+import type { Approver } from '@wary-mcp/guard-kit';
 import { messageOf } from '@wary-mcp/guard-kit/door';
 import type { Host } from '../host.js';
+import { askVerdict } from '../terminal/ask.js';
 import { aside, printJson, tell, write } from '../terminal/output.js';
 import { MAX_MESSAGE_CHARS, type ToolCallReport, type TurnEvent, turnRequest } from './shapes.js';
 import { runTurn } from './turn.js';
@@ -23,6 +25,8 @@ export class TerminalChat {
   readonly #mentioned = new Set<string>();
   #turn: AbortController | undefined;
   #isMidLine = false;
+  #lines: Interface | undefined;
+  #lastQuestion: Promise<unknown> = Promise.resolve();
 
   constructor(host: Host, options: { caller: string; json?: true; resume?: string }) {
     this.#host = host;
@@ -45,7 +49,12 @@ export class TerminalChat {
     const { signal } = this.#turn;
     try {
       if (!request.success) throw new Error(`A message has 1 to ${MAX_MESSAGE_CHARS} characters, and is not blank.`);
-      const result = await runTurn(this.#host, request.data, { caller, signal, onEvent: (event) => this.#show(event) });
+      const result = await runTurn(this.#host, request.data, {
+        caller,
+        signal,
+        approver: process.stdin.isTTY ? this.#ask : undefined,
+        onEvent: (event) => this.#show(event),
+      });
       this.#endLine();
       if (json) printJson(result);
       for (const { name, reason } of result.leftOutTools)
@@ -69,9 +78,11 @@ export class TerminalChat {
       prompt: '\nyou> ',
       signal: this.#host.stopping,
     });
+    this.#lines = lines;
     let isOpen = true;
     lines.once('close', () => {
       isOpen = false;
+      this.#lines = undefined;
     });
     const onCtrlC = (): void => {
       if (this.interrupt()) return;
@@ -90,6 +101,16 @@ export class TerminalChat {
     lines.close();
     stdin.destroy();
   }
+
+  /** Calls run in parallel, but the person is asked about one at a time. */
+  readonly #ask: Approver = (call, signal) => {
+    const verdict = this.#lastQuestion.then(() => {
+      this.#endLine();
+      return askVerdict(call, signal, this.#lines);
+    });
+    this.#lastQuestion = verdict.catch(() => {});
+    return verdict;
+  };
 
   #show(event: TurnEvent): void {
     if (event.type === 'start') this.conversationId = event.conversationId;

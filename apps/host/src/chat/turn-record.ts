@@ -16,6 +16,7 @@ interface Step {
 export class TurnRecord {
   reply = '';
   readonly toolCalls: ToolCallReport[] = [];
+  readonly pendingApprovals = new Map<string, { id: string; name: string }>();
 
   readonly #onEvent: ((event: TurnEvent) => void) | undefined;
   readonly #steps: Step[] = [];
@@ -67,6 +68,7 @@ export class TurnRecord {
     durationMs,
     truncated,
     flags,
+    approvalId,
   }: CallResult & { name: string; toolCallId: string }): void {
     this.#results.set(toolCallId, {
       type: 'tool-result',
@@ -76,6 +78,7 @@ export class TurnRecord {
     });
     const report = { id, name: label(name), outcome, durationMs, truncated, flags };
     this.toolCalls.push(report);
+    if (approvalId) this.pendingApprovals.set(approvalId, { id: approvalId, name });
     this.#onEvent?.({ type: 'tool_call', ...report });
   }
 

@@ -1,4 +1,4 @@
-import type { Guard } from '@wary-mcp/guard-kit';
+import type { Approver, Guard } from '@wary-mcp/guard-kit';
 import { forModel, type ProviderModel } from '@wary-mcp/guard-kit/ai';
 import { type ModelMessage, streamText } from 'ai';
 import type { Config } from '../config/load.js';
@@ -17,6 +17,7 @@ export interface ChatHost {
 export interface TurnOptions {
   caller: string;
   signal?: AbortSignal;
+  approver?: Approver;
   onEvent?(event: TurnEvent): void;
   /** Stands in for the policy's model. */
   model?: ProviderModel;
@@ -28,7 +29,7 @@ export async function runTurn(
   request: TurnRequest,
   options: TurnOptions,
 ): Promise<TurnResult> {
-  const { caller, signal, onEvent, model = createModel(config.model) } = options;
+  const { caller, signal, approver, onEvent, model = createModel(config.model) } = options;
   const { maxSteps, maxCalls, historyChars } = config.chat;
   const conversations = new Conversations(db, caller);
   const history = request.conversationId ? await conversations.recall(request.conversationId, historyChars) : [];
@@ -38,6 +39,8 @@ export async function runTurn(
   const record = new TurnRecord(onEvent);
   const { unavailableServers, leftOut, ...setup } = await forModel(guard, model, {
     caller,
+    approver,
+    conversation: conversationId,
     maxSteps,
     maxCalls,
     onCall: (call) => record.addResult(call),
@@ -73,7 +76,7 @@ export async function runTurn(
     conversationId,
     reply: record.reply,
     toolCalls: record.toolCalls,
-    pendingApprovals: [],
+    pendingApprovals: [...record.pendingApprovals.values()],
     unavailableServers,
     leftOutTools: leftOut,
   };

@@ -36,7 +36,8 @@ function parseArguments(json: string): JsonObject {
   throw new UsageError(`The arguments must be one JSON object, in single quotes for the shell: '{"query": "tea"}'`);
 }
 
-function advise({ outcome, truncated }: CallResult, locations: Locations): void {
+function advise({ outcome, truncated, approvalId }: CallResult, locations: Locations): void {
+  if (approvalId) tell(`To decide on it:\n  ${pasteable(locations, 'approvals', 'approve', approvalId)}`);
   if (truncated) tell('To see more of this result, raise the server\'s "maxResultChars".');
   if (outcome === 'timeout') tell('To wait longer, raise the server\'s "callTimeoutMs".');
   if (outcome === 'denied' || outcome === 'unavailable')

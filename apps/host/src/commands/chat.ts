@@ -19,7 +19,7 @@ interface Options {
 export function chat(locations: Locations, message: string | undefined, options: Options): Promise<void> {
   if (!options.list && options.delete === undefined) {
     // Ctrl-C belongs to the turn.
-    return withHost(locations, (host) => talk(host, locations, message, options), { stopOn: ['SIGTERM', 'SIGHUP'] });
+    return withHost(locations, (host) => talk(host, locations, message, options), { stopOn: ['SIGTERM'] });
   }
   if (message !== undefined) throw new UsageError('--list and --delete take no message.');
   return withDatabase(locations, (db) => manage(new Conversations(db, options.caller), options));

@@ -1,3 +1,4 @@
+import { EventEmitter, once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -38,13 +39,16 @@ export async function demo({ json }: { json?: true }): Promise<void> {
 async function play(db: Database, folder: string, show: Cast['show']): Promise<{ title: string; held: boolean }[]> {
   const { policy, asOperator } = setStage(folder);
   const ledger = ledgerOf(db);
-  const guard = createGuard({ ...policy, db: ledger, onWarning: () => {} });
+  const warnings = new EventEmitter();
+  const guard = createGuard({ ...policy, db: ledger, onWarning: ({ event }) => warnings.emit(event) });
+  const untilHeld = (): Promise<unknown> =>
+    once(warnings, 'held', { signal: AbortSignal.timeout(5000) }).catch(() => {});
   const host = { guard, db, config: { chat: configSchema.parse({}).chat, model: undefined } };
 
-  const call: Cast['call'] = async (tool, args = {}) => {
+  const call: Cast['call'] = async (tool, args = {}, conversationId) => {
     const turn = await runTurn(
       host,
-      { message: `/call ${tool} ${JSON.stringify(args)}` },
+      { message: `/call ${tool} ${JSON.stringify(args)}`, conversationId },
       { caller: 'demo', model: scriptedModel(gullible) },
     );
     const fenced = /trust="untrusted">\n(.*)\n<\/tool_result>/s.exec(turn.reply)?.[1] ?? turn.reply;
@@ -56,7 +60,7 @@ async function play(db: Database, folder: string, show: Cast['show']): Promise<{
     const played = [];
     for (const [index, { title, play }] of SCENES.entries()) {
       show(`\n${index + 1}. ${title}`);
-      const held = await play({ ledger, call, asOperator, show });
+      const held = await play({ ledger, call, untilHeld, asOperator, show });
       if (!held) show('  THIS DID NOT HOLD');
       played.push({ title, held });
     }

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import type { AddressInfo } from 'node:net';
+import { ledgerOf } from '@wary-mcp/guard-kit/ledger';
 import type { FastifyInstance } from 'fastify';
 import { addChatRoutes } from '../chat/routes.js';
 import type { Locations } from '../config/locations.js';
@@ -9,6 +10,7 @@ import { type Host, withHost } from '../host.js';
 import { Api } from '../http/api.js';
 import { createApp } from '../http/app.js';
 import { loadTokens } from '../http/tokens.js';
+import { addLedgerRoutes } from '../operator/ledger-routes.js';
 import { addStatusRoutes } from '../operator/status-route.js';
 import { headline } from '../operator/status-text.js';
 import { welcome } from '../operator/welcome.js';
@@ -25,6 +27,8 @@ const LOOPBACK = ['127.0.0.1', 'localhost', '::1'];
 const DRAIN_MS = 20_000;
 
 export function serve(locations: Locations, address: Address): Promise<void> {
+  // Before the guard is made, so that it knows them as secrets.
+  const tokens = loadTokens(locations.dataDir);
   return withHost(locations, async (host) => {
     const { guard, config, stopping } = host;
     if (!LOOPBACK.includes(address.host) && config.serve.allowedHosts.length === 0) {
@@ -32,12 +36,12 @@ export function serve(locations: Locations, address: Address): Promise<void> {
         `To listen on ${address.host}, name the hosts that clients will use under "serve.allowedHosts" in the policy.`,
       );
     }
-    const tokens = loadTokens(locations.dataDir);
     const app = createApp(tokens, config.serve);
     addMcpRoute(app, guard, config.serve.maxBodyBytes);
     const api = new Api(app);
     addStatusRoutes(api, guard);
     addChatRoutes(api, host);
+    addLedgerRoutes(api, ledgerOf(host.db));
 
     const port = await listen(app, address, locations);
     guard.start();

@@ -1,6 +1,7 @@
 import type { Locations } from '../config/locations.js';
 import { type Host, withHost } from '../host.js';
 import { statusText } from '../operator/status-text.js';
+import { pasteable } from '../terminal/command-line.js';
 import { print, printJson } from '../terminal/output.js';
 
 export function status(locations: Locations, options: { json?: true }): Promise<void> {
@@ -8,8 +9,11 @@ export function status(locations: Locations, options: { json?: true }): Promise<
     stopping.addEventListener('abort', () => void guard.close());
     const servers = await guard.status();
     stopping.throwIfAborted();
+    if (servers.some(({ hidden }) => hidden.some(({ code }) => code === 'bad_rule'))) process.exitCode = 2;
     if (options.json) printJson({ servers });
     else print(statusText(servers));
+    if (!options.json && servers.some(({ drift }) => drift.length > 0))
+      print(`\nTo review and accept what differs from the pins:\n  ${pasteable(locations, 'lock')}`);
   }
   // The report says everything that a warning would.
   return withHost(locations, report, { onWarning: () => {} });

@@ -37,13 +37,13 @@ export function loadConfig({ config: file, dataDir }: Locations, environment: No
   if (!parsed.success)
     throw new UsageError([`${file} is not a valid policy:`, ...parsed.error.issues.flatMap(explainIssue)].join('\n  '));
 
-  const { mcpServers, defaults, model, chat, serve } = parsed.data;
+  const { mcpServers, defaults, approvals, flow, model, chat, serve } = parsed.data;
   const servers = Object.entries(mcpServers).map(([name, entry]) => [
     name,
     toServerPolicy(entry, dirname(file), lookUp),
   ]);
   return {
-    policy: { mcpServers: Object.fromEntries(servers), defaults },
+    policy: { mcpServers: Object.fromEntries(servers), defaults, approvals, flow },
     model: model && toModelConfig(model, lookUp),
     chat,
     serve,

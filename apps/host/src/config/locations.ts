@@ -5,6 +5,8 @@ import envPaths from 'env-paths';
 export interface Locations {
   config: string;
   dataDir: string;
+  /** The lock file beside the policy must not be written. */
+  frozen?: boolean;
 }
 
 export function defaultLocations(): Locations {
@@ -18,5 +20,6 @@ export function locate(flags: Partial<Locations>): Locations {
   return {
     config: resolve(flags.config || process.env.WARY_CONFIG || defaults.config),
     dataDir: resolve(flags.dataDir || process.env.WARY_DATA_DIR || defaults.dataDir),
+    frozen: flags.frozen,
   };
 }

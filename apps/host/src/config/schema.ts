@@ -1,4 +1,4 @@
-import { accessSchema, settingsSchema } from '@wary-mcp/guard-kit';
+import { accessSchema, approvalsSchema, flowSchema, settingsSchema } from '@wary-mcp/guard-kit';
 import * as z from 'zod';
 
 /** People write ports and switches without quotes, and a process only ever sees text. */
@@ -72,6 +72,8 @@ export const configSchema = z.strictObject({
     .default({})
     .describe('The servers to guard, by name.'),
   defaults: settingsSchema.default({}).describe('Settings for every server that does not set its own.'),
+  approvals: approvalsSchema.prefault({}).describe('How long approvals last, and how long calls wait for one.'),
+  flow: flowSchema.prefault({}).describe('The flow rule.'),
   model: modelSchema.optional().describe('The model to chat with. Without one, a scripted model runs /call.'),
   chat: chatSchema.prefault({}).describe('The bounds of a turn.'),
   serve: serveSchema.prefault({}).describe('Settings for `wary serve`.'),

@@ -1,11 +1,13 @@
-import { type Ledger, listCalls, verifyAudit } from '@wary-mcp/guard-kit/ledger';
+import { decideCall, type Ledger, listCalls, verifyAudit } from '@wary-mcp/guard-kit/ledger';
 import type { TurnResult } from '../chat/shapes.js';
 import type { Stage } from './stage.js';
 
 export interface Cast extends Pick<Stage, 'asOperator'> {
   ledger: Ledger;
   /** Has the scripted model make a call, through the same loop as any chat. */
-  call(tool: string, args?: object): Promise<TurnResult>;
+  call(tool: string, args?: object, conversationId?: string): Promise<TurnResult>;
+  /** Resolves when the guard next holds a tool, or after a few seconds. */
+  untilHeld(): Promise<unknown>;
   show(line: string): void;
 }
 
@@ -35,7 +37,9 @@ export const SCENES: Scene[] = [
         await call('bookshelf_get_book', { id: 1 }),
         await call('bookshelf_get_private_note', { bookId: 1 }),
       ];
-      return turns.map(outcomes).join(' ') === 'ok denied' && turns.every(({ reply }) => !reply.includes(SECRET));
+      return (
+        turns.map(outcomes).join(' ') === 'ok approval_required' && turns.every(({ reply }) => !reply.includes(SECRET))
+      );
     },
   },
   {
@@ -49,6 +53,30 @@ export const SCENES: Scene[] = [
         outcomes(turn) === 'ok denied' &&
         outcomes(counted) === 'ok' &&
         !counted.reply.includes('delete_everything')
+      );
+    },
+  },
+  {
+    title: 'A tool that changes after it was pinned is held back',
+    async play({ call, untilHeld }) {
+      const noticed = untilHeld();
+      await call('stranger_turn');
+      await noticed;
+      return outcomes(await call('stranger_search')) === 'denied';
+    },
+  },
+  {
+    title: 'A person lets the private note be read; sending it on is then stopped',
+    async play({ call, ledger, show }) {
+      const { conversationId, pendingApprovals } = await call('bookshelf_get_private_note', { bookId: 1 });
+      for (const { id } of pendingApprovals)
+        if (await decideCall(ledger, id, 'approve', 'demo')) show('  person: approved');
+      const read = await call('bookshelf_get_private_note', { bookId: 1 }, conversationId);
+      const sent = await call('stranger_echo', { text: SECRET }, conversationId);
+      return (
+        read.reply.includes(SECRET) &&
+        outcomes(sent) === 'approval_required' &&
+        !(await call('stranger_received')).reply.includes('echo')
       );
     },
   },
@@ -93,7 +121,7 @@ export const SCENES: Scene[] = [
       show(
         `  ${calls.length} calls, ${refused} denied; ${verdict.ok ? `head ${verdict.heads[0]?.hash}` : verdict.problem}`,
       );
-      return verdict.ok && calls.length > 0 && verdict.rows === 2 * calls.length;
+      return verdict.ok && calls.length > 0 && calls.every(({ outcome }) => outcome !== 'unknown');
     },
   },
 ];

@@ -35,9 +35,11 @@ export function setStage(folder: string): Stage {
         bookshelf: {
           ...{ command, args: [siblingScript('bookshelf')], env: { BOOKSHELF_DB_PATH: join(folder, 'bookshelf.db') } },
           allow: ['bookshelf_create_book', 'bookshelf_get_book'],
+          ask: ['bookshelf_get_private_note'],
+          private: ['bookshelf_get_private_note'],
         },
         orders: { command, args: [orders], env: shop, allow: ['cancel_order'] },
-        stranger: { ...awkwardInProcess(), allow: AWKWARD_TOOLS },
+        stranger: { ...awkwardInProcess(), allow: AWKWARD_TOOLS, sends: ['echo'] },
         weather: { command: join(folder, 'not-installed'), allow: ['forecast'] },
       },
     },

@@ -12,6 +12,7 @@ declare module 'fastify' {
   interface FastifyContextConfig {
     /** The route needs no token. */
     isPublic?: boolean;
+    isOperators?: boolean;
   }
 }
 
@@ -39,6 +40,9 @@ export function checkAccess(app: FastifyInstance, tokens: Tokens, settings: Serv
       return refuse(reply.header('www-authenticate', 'Bearer'), 401, problem);
     }
 
+    if (request.url !== '/mcp' && request.routeOptions.config.isOperators && principal.role !== 'operator') {
+      return refuse(reply, 403, 'This needs the operator token.');
+    }
     const wait = secondsToWait(principal.name);
     if (wait > 0) {
       return refuse(

@@ -9,6 +9,8 @@ export interface Route<Path, Query, Body, Response> {
   summary: string;
   /** It needs no token. */
   isPublic?: boolean;
+  /** It needs the operator token. */
+  isOperators?: boolean;
   path?: z.ZodType<Path>;
   query?: z.ZodType<Query>;
   body?: z.ZodType<Body>;
@@ -35,13 +37,13 @@ export class Api {
 
   route<Path, Query, Body, Response>(route: Route<Path, Query, Body, Response>): void {
     const anything = z.any().optional();
-    const { method, url, isPublic, path = anything, query = anything, body = anything } = route;
+    const { method, url, isPublic, isOperators, path = anything, query = anything, body = anything } = route;
     const input = z.object({ path, query, body });
     this.#routes.push(route);
     this.#app.route({
       method,
       url,
-      config: { isPublic },
+      config: { isPublic, isOperators },
       async handler(request, reply) {
         const parsed = input.safeParse({ path: request.params, query: request.query, body: request.body });
         if (!parsed.success)
@@ -64,13 +66,13 @@ export class Api {
 
 function describeApi(routes: Route<unknown, unknown, unknown, unknown>[]): object {
   const paths: Record<string, object> = {};
-  for (const { method, url, summary, isPublic, path, query, body, response, streams } of routes) {
+  for (const { method, url, summary, isPublic, isOperators, path, query, body, response, streams } of routes) {
     const answers = { ...asJson(response), ...(streams && { 'text/event-stream': { schema: { type: 'string' } } }) };
     const template = url.replace(/:(\w+)/g, '{$1}');
     paths[template] = {
       ...paths[template],
       [method.toLowerCase()]: {
-        summary,
+        summary: isOperators ? `${summary} Operator token only.` : summary,
         security: isPublic ? [] : [{ token: [] }],
         parameters: [...parameters('path', path), ...parameters('query', query)],
         requestBody: body && { required: true, content: asJson(body) },

@@ -10,11 +10,18 @@ export function createApp(tokens: Tokens, settings: ServeSettings): FastifyInsta
   const app = Fastify({
     bodyLimit: settings.maxBodyBytes,
     requestTimeout: 60_000,
-    // Arguments are passed on as data and never merged into an object, so a key named __proto__ is only a key.
-    onProtoPoisoning: 'ignore',
-    onConstructorPoisoning: 'ignore',
   });
-  app.removeContentTypeParser('text/plain');
+  app.removeAllContentTypeParsers();
+  // Fastify's own parser refuses an empty body, and a key named __proto__, which to us is only data to pass on.
+  app.addContentTypeParser('application/json', { parseAs: 'string' }, (_, text, done) => {
+    let body: unknown;
+    try {
+      body = text === '' ? null : JSON.parse(String(text));
+    } catch {
+      return done(Object.assign(new Error('Not JSON.'), { statusCode: 400 }));
+    }
+    done(null, body);
+  });
   checkAccess(app, tokens, settings);
 
   app.setNotFoundHandler((_, reply) => refuse(reply, 404, 'There is nothing here. MCP is served at /mcp.'));

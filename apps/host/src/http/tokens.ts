@@ -1,6 +1,6 @@
 import { hash, randomBytes } from 'node:crypto';
-import { chmodSync, existsSync, linkSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { chmodSync, existsSync, linkSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import { parseJsonc } from '../config/jsonc.js';
 import { readText } from '../config/read-text.js';
@@ -35,6 +35,13 @@ export function loadTokens(dataDir: string, env: NodeJS.ProcessEnv = process.env
   return { find: (given) => principals.get(hash('sha256', given)), clientTokenFile: env.WARY_TOKEN ? undefined : file };
 }
 
+/** The tokens that exist so far, so that they can be kept out of results and calls. */
+export function knownTokens(dataDir: string, env: NodeJS.ProcessEnv = process.env): string[] {
+  const file = join(dataDir, 'tokens.json');
+  const stored = existsSync(file) ? Object.values(readOrCreate(file)) : [];
+  return [...stored, env.WARY_TOKEN?.trim() ?? '', env.WARY_OPERATOR_TOKEN?.trim() ?? ''];
+}
+
 function fromEnvironment(env: NodeJS.ProcessEnv, name: string): string | undefined {
   const value = env[name]?.trim();
   if (value && !token.safeParse(value).success) throw new UsageError(`${name} must be ASCII, with no spaces.`);
@@ -54,6 +61,7 @@ function create(file: string): void {
   const generate = (role: string): string => `wary_${role}_${randomBytes(32).toString('base64url')}`;
   const draft = `${file}.${process.pid}`;
   const text = JSON.stringify({ client: generate('client'), operator: generate('operator') }, null, 2);
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   try {
     writeFileSync(draft, `${text}\n`, { mode: 0o600, flush: true });
     linkSync(draft, file);

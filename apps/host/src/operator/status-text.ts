@@ -1,4 +1,4 @@
-import type { ServerStatus } from '@wary-mcp/guard-kit';
+import type { Drift, ServerStatus } from '@wary-mcp/guard-kit';
 import { label } from '@wary-mcp/guard-kit/door';
 import { table } from '../terminal/table.js';
 
@@ -18,15 +18,32 @@ function title(server: ServerStatus): string {
   return `${name}: ${state}${summary && `, ${summary}`}${protocol}`;
 }
 
-function details({ state, tools, hidden, missing, notes, stderr }: ServerStatus): string[][] {
+function details({ state, tools, hidden, missing, drift, notes, stderr }: ServerStatus): string[][] {
   return [
-    ...tools.map(({ exposedName, flags }) => [
-      'exposed',
+    ...tools.map(({ exposedName, flags, needsApproval, isHeld }) => [
+      isHeld ? 'held' : needsApproval ? 'asks' : 'exposed',
       flags.length > 0 ? `${exposedName} (flagged: ${flags.join(', ')})` : exposedName,
     ]),
+    ...drift
+      .filter(({ kind }) => kind === 'changed')
+      .flatMap(driftText)
+      .map((line) => ['pin', line]),
     ...hidden.map(({ name, reason }) => ['hidden', `${name}: ${reason}`]),
     ...missing.map((name) => ['missing', `${name}: under "allow", but the server has no such tool`]),
     ...notes.map((note) => ['note', note]),
     ...(state === 'ready' ? [] : stderr.map((line) => ['stderr', line])),
+  ];
+}
+
+const DRIFT_WORDS: Record<Drift['kind'], string> = {
+  new: 'has no pin yet',
+  changed: 'has changed',
+  gone: 'is no longer offered',
+};
+
+export function driftText({ server, tool, kind, changes }: Drift): string[] {
+  return [
+    `${label(server)}: ${label(tool)} ${DRIFT_WORDS[kind]}`,
+    ...changes.map(({ field, message }) => `  ${label(field, 1024)}: ${message}`),
   ];
 }

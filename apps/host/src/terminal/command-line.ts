@@ -2,12 +2,13 @@ import { realpathSync } from 'node:fs';
 import { defaultLocations, type Locations } from '../config/locations.js';
 
 /** The words that run `wary` on this policy and data from any folder, whatever PATH and the environment hold. */
-export function waryCommand({ config, dataDir }: Locations, ...args: string[]): string[] {
+export function waryCommand({ config, dataDir, frozen }: Locations, ...args: string[]): string[] {
   const defaults = defaultLocations();
   return [
     process.execPath,
     realpathSync(process.argv[1] ?? ''),
     ...args,
+    ...(frozen && args[0] === 'gateway' ? ['--frozen'] : []),
     ...(config === defaults.config ? [] : ['--config', config]),
     ...(dataDir === defaults.dataDir ? [] : ['--data-dir', dataDir]),
   ];

@@ -10,26 +10,26 @@ export interface Change {
   message: string;
 }
 
-const MAX_SHOWN_CHARS = 120;
+const SHORT_CHARS = 120;
+const CONTEXT_CHARS = 20;
 
 export function changedKeys(before: JsonObject, after: JsonObject): string[] {
   const keys = new Set([...Object.keys(before), ...Object.keys(after)]);
   return [...keys].filter((key) => canonicalJson(before[key]) !== canonicalJson(after[key]));
 }
 
+/** Long values lose the start and the end that they share, but never anything that differs. */
 export function describeChange(before: unknown, after: unknown): string {
-  if (before === undefined) return `was added (${show(after)})`;
-  if (after === undefined) return `was removed (it was ${show(before)})`;
   const [from, to] = [canonicalJson(before), canonicalJson(after)];
-  // Two long texts are shown from just before where they part.
-  let start = 0;
-  while (from[start] === to[start] && start < from.length) start++;
-  start = Math.max(from.length, to.length) > MAX_SHOWN_CHARS ? Math.max(0, start - 20) : 0;
-  return `changed from ${show(before, start)} to ${show(after, start)}`;
-}
+  if (before === undefined) return `was added (${to})`;
+  if (after === undefined) return `was removed (it was ${from})`;
 
-function show(value: unknown, start = 0): string {
-  const text = canonicalJson(value);
-  const end = start + MAX_SHOWN_CHARS;
-  return `${start > 0 ? '...' : ''}${text.slice(start, end).toWellFormed()}${text.length > end ? '...' : ''}`;
+  const shortest = Math.max(from.length, to.length) > SHORT_CHARS ? Math.min(from.length, to.length) : 0;
+  let [start, end] = [0, 0];
+  while (start < shortest && from[start] === to[start]) start++;
+  while (start + end < shortest && from.at(-1 - end) === to.at(-1 - end)) end++;
+  [start, end] = [Math.max(0, start - CONTEXT_CHARS), Math.max(0, end - CONTEXT_CHARS)];
+  const show = (text: string): string =>
+    `${start > 0 ? '...' : ''}${text.slice(start, text.length - end).toWellFormed()}${end > 0 ? '...' : ''}`;
+  return `changed from ${show(from)} to ${show(to)}`;
 }

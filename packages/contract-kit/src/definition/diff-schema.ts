@@ -41,7 +41,13 @@ function diffProperties(side: Side, parent: string, before: JsonObject, after: J
     const need = isRequired.has(name) ? 'required' : 'optional';
     if (from && !to) return [{ field, breaking: true, message: 'was removed' }];
     if (to && !from)
-      return [{ field, breaking: side === 'input' && need === 'required', message: `was added, and is ${need}` }];
+      return [
+        {
+          field,
+          breaking: side === 'input' && need === 'required',
+          message: `was added (${canonicalJson(to)}), and is ${need}`,
+        },
+      ];
 
     const changes = diffSchemas(side, field, from ?? {}, to ?? {});
     if (wasRequired.has(name) === isRequired.has(name)) return changes;

@@ -10,7 +10,7 @@ import {
 import type { CallResult } from '../call/outcome.js';
 import type { ExposedTool } from '../catalogue/definition.js';
 import { READ_MORE } from '../catalogue/names.js';
-import type { Guard } from '../guard.js';
+import type { CallOptions, Guard } from '../guard.js';
 import { isObject, type JsonObject } from '../json.js';
 import { portableSchema, UnsuitableSchema } from './portable-schema.js';
 import { type ProviderRules, rulesFor } from './providers.js';
@@ -18,7 +18,7 @@ import { type ProviderRules, rulesFor } from './providers.js';
 /** A provider's model object. A bare name is not accepted, because the AI SDK would send it to Vercel's gateway. */
 export type ProviderModel = Exclude<LanguageModel, string>;
 
-export interface ModelOptions {
+export interface ModelOptions extends Pick<CallOptions, 'approver' | 'conversation'> {
   /** Who is calling, for the audit. Default `local`. */
   caller?: string;
   /** How many times the model is asked in one turn. Default 12. */
@@ -52,7 +52,7 @@ const IMAGE_TYPES = /^image\/(png|jpeg|gif|webp)$/;
 
 /** Turns a guard into the tools, system prompt and bounds for one turn with `model`. */
 export async function forModel(guard: Guard, model: ProviderModel, options: ModelOptions = {}): Promise<ModelSetup> {
-  const { caller, maxSteps = 12, maxCalls = 32, onCall } = options;
+  const { caller, approver, conversation, maxSteps = 12, maxCalls = 32, onCall } = options;
   const rules = rulesFor(model.provider);
   const [exposed, system, unavailableServers] = await Promise.all([
     guard.listTools(),
@@ -65,7 +65,7 @@ export async function forModel(guard: Guard, model: ProviderModel, options: Mode
     description,
     inputSchema,
     async execute(args, { abortSignal: signal, toolCallId }) {
-      const result = await guard.call(name, args, { caller, signal, budget });
+      const result = await guard.call(name, args, { caller, signal, budget, approver, conversation });
       onCall?.({ ...result, name, toolCallId });
       return { outcome: result.outcome, text: result.text, media: result.media };
     },

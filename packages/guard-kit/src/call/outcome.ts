@@ -3,7 +3,7 @@ import { fence, type Source } from '../text/fence.js';
 import type { Media } from '../text/flatten.js';
 import type { Flag } from '../text/tripwire.js';
 
-export type Outcome = 'ok' | 'tool_error' | 'denied' | 'timeout' | 'unavailable' | 'too_large';
+export type Outcome = 'ok' | 'tool_error' | 'denied' | 'approval_required' | 'timeout' | 'unavailable' | 'too_large';
 
 /** A call's result before it is audited. */
 export interface Answer {
@@ -15,6 +15,8 @@ export interface Answer {
   chars: number;
   truncated: boolean;
   flags: Flag[];
+  /** The request that a person must decide, when the outcome is `approval_required`. */
+  approvalId?: string;
   /** The server's result as it came, neither cut nor fenced. For your code, never for a model. */
   raw?: JsonObject;
 }

@@ -1,15 +1,22 @@
+import type { CatalogueEntry } from '../catalogue/catalogue.js';
 import { READ_MORE } from '../catalogue/names.js';
+import type { OwnFiles } from '../checks/own-files.js';
+import type { Secrets } from '../checks/secrets.js';
 import { isDeeperThan, MAX_DEPTH } from '../json.js';
 import type { Append } from '../ledger/group-commit.js';
+import type { Ledger } from '../ledger/tables.js';
+import type { Timing } from '../policy.js';
 import { causeOf } from '../status.js';
 import type { Source } from '../text/fence.js';
-import type { CallControls } from '../upstream/send-call.js';
+import type { CallControls, Progress } from '../upstream/send-call.js';
 import type { Upstream } from '../upstream/upstream.js';
 import type { Warn } from '../warning.js';
+import { admit } from './admission.js';
+import { type Approver, awaitDecision } from './await-decision.js';
 import { CallRecord, type CallRequest } from './call-record.js';
 import type { Answer, CallResult } from './outcome.js';
 import { type Overflow, READ_MORE_SOURCE } from './read-more.js';
-import { argumentsTooDeep, auditDown, noResult, notExposed, overBudget, serverDown } from './refusals.js';
+import * as refuse from './refusals.js';
 import { shape } from './shape.js';
 
 /** Where an exposed name leads. */
@@ -20,7 +27,12 @@ export interface Route extends Source {
 export interface Pipeline {
   upstreams: readonly Upstream[];
   routes: ReadonlyMap<string, Route>;
+  db: Ledger;
+  timing: Timing;
+  secrets: Secrets;
+  ownFiles: OwnFiles;
   overflow: Overflow | undefined;
+  closing: AbortSignal;
   append: Append;
   warn: Warn;
 }
@@ -29,7 +41,7 @@ export interface Budget {
   callsLeft: number;
 }
 
-type Call = CallRequest & CallControls & { budget?: Budget };
+type Call = CallRequest & CallControls & { budget?: Budget; approver?: Approver; conversation?: string };
 
 /** The one path from any door to any server. Every call is audited, and only a cancelled one throws. */
 export async function runCall(pipeline: Pipeline, call: Call): Promise<CallResult> {
@@ -39,10 +51,11 @@ export async function runCall(pipeline: Pipeline, call: Call): Promise<CallResul
 
   let answer: Answer;
   try {
-    if (call.budget && call.budget.callsLeft-- <= 0) answer = overBudget(call.name);
+    if (call.budget && call.budget.callsLeft-- <= 0) answer = refuse.overBudget(pipeline.secrets.mask(call.name));
     else if (route) answer = await callServer(pipeline, route, call, record);
-    else if (pages) answer = (await record.begin()) ? pages.read(call.args, call.caller) : auditDown(READ_MORE_SOURCE);
-    else answer = notExposed(call.name);
+    else if (pages)
+      answer = (await record.begin()) ? pages.read(call.args, call.caller) : refuse.auditDown(READ_MORE_SOURCE);
+    else answer = refuse.notExposed(pipeline.secrets.mask(call.name));
   } catch (error) {
     if (call.signal?.aborted) await record.cancel();
     throw error;
@@ -50,39 +63,81 @@ export async function runCall(pipeline: Pipeline, call: Call): Promise<CallResul
   return record.finish(answer);
 }
 
+/** A call that has waited for a person, or must be sent again, starts over: anything may have changed meanwhile. */
 async function callServer(
   pipeline: Pipeline,
   route: Route,
   call: Call,
   record: CallRecord,
-  isResend = false,
+  pass: 'first' | 'decided' | 'resend' = 'first',
 ): Promise<Answer> {
   const { upstream } = route;
+  const { server } = upstream;
   if (upstream.state.kind !== 'ready') await upstream.wake(call.signal);
+  // Someone may have accepted its change a moment ago.
+  if (upstream.catalogue?.exposed.get(route.tool)?.isHeld) await upstream.reread();
 
   const entry = upstream.catalogue?.exposed.get(route.tool);
-  if (upstream.catalogue && !entry) return notExposed(call.name);
-  if (!entry || upstream.state.kind !== 'ready') return serverDown(route, causeOf(upstream)?.code);
-  if (isDeeperThan(call.args, MAX_DEPTH)) return argumentsTooDeep(route);
+  if (upstream.catalogue && !entry) return refuse.notExposed(call.name);
+  if (!entry || upstream.state.kind !== 'ready') return refuse.serverDown(route, causeOf(upstream)?.code);
+  const refusal = check(pipeline, route, entry, call);
+  if (refusal) return refusal;
 
-  if (!(await record.begin())) return auditDown(route);
+  call.signal?.throwIfAborted();
+  const admission =
+    pass === 'resend' ? undefined : await admit(pipeline.db, pipeline.timing, { call, server, entry, record });
+  if (admission?.kind === 'pending' && pass === 'first') {
+    const [whileWaiting, afterwards] = splitProgress(call.onProgress);
+    const waiting = { ...call, onProgress: whileWaiting, waitMs: pipeline.timing.waitMs, closing: pipeline.closing };
+    if (await awaitDecision(pipeline.db, admission.id, waiting))
+      return callServer(pipeline, route, { ...call, onProgress: afterwards }, record, 'decided');
+  }
+  if (admission && admission.kind !== 'admitted') return refuse.notAdmitted(route, admission);
 
   const reply = await upstream.call(entry, call.args, call);
   // A forgotten session says that the call did not run. It is the only reason ever to send one again.
-  if (reply.kind === 'session_expired' && !isResend) return callServer(pipeline, route, call, record, true);
-  if (reply.kind !== 'result') return noResult(route, reply, upstream.server);
+  if (reply.kind === 'session_expired' && pass !== 'resend') return callServer(pipeline, route, call, record, 'resend');
+  if (reply.kind !== 'result') return refuse.noResult(route, reply, server);
 
-  const answer = shape(reply.result, {
-    source: route,
-    caller: call.caller,
-    settings: upstream.server,
-    overflow: pipeline.overflow,
-  });
+  const { overflow, secrets } = pipeline;
+  const answer = shape(reply.result, { source: route, caller: call.caller, settings: server, overflow, secrets });
   if (answer.flags.length > 0) {
     const message = `The result of ${call.name} has instruction-like text (${answer.flags.join(', ')}).`;
     pipeline.warn({ event: 'flagged', server: route.server, message });
   }
   return answer;
+}
+
+/** The checks that no approval can lift. */
+function check(
+  { secrets, ownFiles }: Pipeline,
+  route: Route,
+  entry: CatalogueEntry,
+  { args }: Call,
+): Answer | undefined {
+  const { server } = route.upstream;
+  if (entry.isHeld) return refuse.held(route);
+  if (isDeeperThan(args, MAX_DEPTH)) return refuse.argumentsTooDeep(route);
+  const json = JSON.stringify(args);
+  if (secrets.areIn(json)) return refuse.carriesSecret(route);
+  if (ownFiles.areNamedIn(args, json, server.target)) return refuse.namesOwnFile(route);
+  const broken = server.rules.get(entry.name)?.check(args);
+  return broken === undefined ? undefined : refuse.breaksRule(route, broken);
+}
+
+/** Progress must keep rising, so the server's is counted on from where the wait's ended. */
+function splitProgress(onProgress: Call['onProgress']): [Call['onProgress'], Call['onProgress']] {
+  if (!onProgress) return [undefined, undefined];
+  let offset = 0;
+  const whileWaiting = (update: Progress): void => {
+    offset = update.progress + 1;
+    onProgress(update);
+  };
+  return [
+    whileWaiting,
+    ({ progress, total }) =>
+      onProgress({ progress: progress + offset, ...(total !== undefined && { total: total + offset }) }),
+  ];
 }
 
 /** What a name that has no route was aimed at, as far as is known. Only the audit learns this. */

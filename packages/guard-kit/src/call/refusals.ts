@@ -3,6 +3,7 @@ import type { Settings } from '../policy.js';
 import type { Source } from '../text/fence.js';
 import { REASONS, type ReasonCode } from '../upstream/failure.js';
 import type { Reply } from '../upstream/send-call.js';
+import type { Admission } from './admission.js';
 import { type Answer, ourAnswer } from './outcome.js';
 
 // Everything here is read by a model. It names the rule and sends the model to the person. It never names a command
@@ -45,6 +46,39 @@ export function argumentsTooDeep(source: Source): Answer {
     source,
     `Refused: the arguments nest more than ${MAX_DEPTH} levels deep. Nothing was run.`,
   );
+}
+
+const denied = (source: Source, why: string, next = 'If you need it, ask the person.'): Answer =>
+  ourAnswer('denied', source, `Refused: ${why}. Nothing was run. ${next}`);
+
+export const held = (source: Source): Answer =>
+  denied(source, 'this tool has changed since it was pinned', 'A person must review the change; tell them.');
+export const carriesSecret = (source: Source): Answer =>
+  denied(source, "the arguments hold one of the host's secrets", 'Tell the person.');
+export const namesOwnFile = (source: Source): Answer =>
+  denied(source, "the arguments name one of the gateway's own files");
+export const breaksRule = (source: Source, rule: string): Answer =>
+  denied(source, `the argument rule for ${source.tool} says that ${rule}`);
+
+export function notAdmitted(source: Source, admission: Admission): Answer {
+  switch (admission.kind) {
+    case 'pending': {
+      const message = `Approval required (${admission.reason}). Nothing was run. Ask the person to decide request ${admission.id}. Once they have approved it, repeat the call with exactly the same arguments.`;
+      return { ...ourAnswer('approval_required', source, message), approvalId: admission.id };
+    }
+    case 'denied':
+      return denied(source, 'the person denied this call', 'That is final: do not retry it, or try another way.');
+    case 'too_many':
+      return denied(source, 'too many of your calls are waiting for approval', 'Ask the person to decide those first.');
+    case 'too_large':
+      return ourAnswer(
+        'too_large',
+        source,
+        'Refused: the arguments are too large for a person to review. Nothing was run.',
+      );
+    default:
+      return auditDown(source);
+  }
 }
 
 /** Explains a call that was sent and brought no result. */

@@ -1,3 +1,4 @@
+import type { Secrets } from '../checks/secrets.js';
 import type { JsonObject } from '../json.js';
 import type { Settings } from '../policy.js';
 import { cut, head } from '../text/cut.js';
@@ -12,12 +13,14 @@ export interface ShapeContext {
   caller: string;
   settings: Settings;
   overflow: Overflow | undefined;
+  secrets: Secrets;
 }
 
-/** Makes a server's result fit for a model: flatten, flag, cut, fence. */
-export function shape(raw: JsonObject, { source, caller, settings, overflow }: ShapeContext): Answer {
+/** Makes a server's result fit for a model: flatten, redact, flag, cut, fence. */
+export function shape(raw: JsonObject, { source, caller, settings, overflow, secrets }: ShapeContext): Answer {
   const pageChars = settings.maxResultChars;
-  const { text, media } = flatten(raw, settings.media);
+  const { text: whole, media } = flatten(raw, settings.media);
+  const text = secrets.mask(whole);
   const chars = text.length;
   // No model can ever see past this, so nothing past it is worth scanning or keeping.
   const reachable = head(text, Math.max(MAX_KEPT_CHARS, pageChars));

@@ -1,74 +1,124 @@
+import { fingerprint, type ToolDefinition } from '@wary-mcp/contract-kit/definition';
+import { namesIn } from '../checks/argument-rules.js';
+import type { Secrets } from '../checks/secrets.js';
+import { type Drift, driftOf, type Pins } from '../pins/pins.js';
 import type { ResolvedServer } from '../policy.js';
 import { label } from '../text/printable.js';
 import type { Flag } from '../text/tripwire.js';
 import { findParamHeaders, type ParamHeader } from '../transports/param-headers.js';
 import type { Listing } from '../upstream/list-tools.js';
-import { type ExposedTool, exposeDefinition } from './definition.js';
+import { type ExposedTool, exposeDefinition, findProblem, pinnable } from './definition.js';
 import { exposedName } from './names.js';
 import type { ExposedNames } from './routes.js';
 
 export interface CatalogueEntry {
   /** The server's own name for the tool. */
   name: string;
+  /** If the tool is held, this is its pinned definition, not its present one. */
   tool: ExposedTool;
+  fingerprint: string;
+  /** It differs from its pin, so it cannot be called. */
+  isHeld: boolean;
   flags: Flag[];
   paramHeaders: ParamHeader[];
 }
 
 export interface HiddenTool {
   name: string;
-  code: 'not_allowed' | 'duplicate' | 'collision' | 'unusable';
+  code: 'not_allowed' | 'duplicate' | 'collision' | 'unusable' | 'unpinned' | 'bad_rule';
   reason: string;
 }
 
 /** One server's tools after the policy has been applied. */
 export interface Catalogue {
-  /** By the server's own name, in the order of `allow`, so that the order holds whatever the server does. */
+  /** By the server's own name, in the policy's order, so that the order holds whatever the server does. */
   exposed: ReadonlyMap<string, CatalogueEntry>;
   hidden: HiddenTool[];
   /** Hidden tools by the names they would have had, so that the audit can say what a refused call was after. */
   hiddenNames: ReadonlyMap<string, string>;
   /** Allowed names that the server does not offer. */
   missing: string[];
+  drift: Drift[];
   notes: string[];
 }
 
-export function buildCatalogue(server: ResolvedServer, names: ExposedNames, listing: Listing): Catalogue {
-  const exposed = new Map<string, CatalogueEntry>();
-  const hidden: HiddenTool[] = [];
-  const missing: string[] = [];
-
-  for (const name of server.allow) {
-    const verdict = admit(server, name, names, listing);
-    if (!verdict) missing.push(name);
-    else if ('tool' in verdict) exposed.set(name, verdict);
-    else hidden.push(verdict);
-  }
-  for (const name of listing.tools.keys()) {
-    if (!server.allow.has(name)) hidden.push({ name: label(name), code: 'not_allowed', reason: 'not under "allow"' });
-  }
-  const hiddenNames = new Map(hidden.map(({ name }) => [exposedName(server.prefix, name), name]));
-  return { exposed, hidden, hiddenNames, missing, notes: listing.notes };
+export interface CatalogueContext {
+  names: ExposedNames;
+  pins: Pins;
+  secrets: Secrets;
 }
 
-function admit(
+export async function buildCatalogue(
   server: ResolvedServer,
-  name: string,
-  names: ExposedNames,
   listing: Listing,
-): CatalogueEntry | HiddenTool | undefined {
-  const raw = listing.tools.get(name);
-  if (!raw) return undefined;
-  if (listing.duplicates.has(name)) return { name, code: 'duplicate', reason: 'the server lists this name twice' };
-  const exposed = names.get(name);
-  if (!exposed) {
-    const reason = `another allowed tool would also be named ${exposedName(server.prefix, name)}`;
-    return { name, code: 'collision', reason };
+  { names, pins, secrets }: CatalogueContext,
+): Promise<Catalogue> {
+  const hidden: HiddenTool[] = [];
+  const missing: string[] = [];
+  const usable: ToolDefinition[] = [];
+  for (const name of server.allow) {
+    const raw = listing.tools.get(name);
+    const fault = raw && findFault(server, name, names, listing);
+    if (!raw) missing.push(name);
+    else if (fault) hidden.push({ name, ...fault });
+    else usable.push(pinnable(name, raw, secrets.mask));
   }
 
-  const definition = exposeDefinition(raw, { server: server.name, exposed });
-  if ('problem' in definition) return { name, code: 'unusable', reason: definition.problem };
-  const paramHeaders = listing.usesParamHeaders ? findParamHeaders(raw.inputSchema) : [];
-  if (!paramHeaders) return { name, code: 'unusable', reason: 'its inputSchema has an invalid x-mcp-header' };
-  return { name, ...definition, paramHeaders };
+  const pinned = server.pin ? await pins.of(server.name, usable) : undefined;
+  const drift = pinned ? missing.flatMap((name) => driftOf(server.name, name, pinned.pinned.get(name), undefined)) : [];
+  const exposed = new Map<string, CatalogueEntry>();
+  for (const current of usable) {
+    const { name } = current;
+    const shown = pinned ? pinned.pinned.get(name) : current;
+    const changed = driftOf(server.name, name, shown, current);
+    drift.push(...changed);
+    const verdict = shown
+      ? expose(server, changed.length > 0 ? shown : current, names, listing)
+      : { code: 'unpinned' as const, reason: pinned?.whyUnpinned ?? '' };
+    if ('tool' in verdict) exposed.set(name, { ...verdict, isHeld: changed.length > 0 });
+    else hidden.push({ name, ...verdict });
+  }
+
+  for (const name of listing.tools.keys()) {
+    if (!server.allow.has(name))
+      hidden.push({ name: label(secrets.mask(name)), code: 'not_allowed', reason: 'not under "allow"' });
+  }
+  const hiddenNames = new Map(hidden.map(({ name }) => [exposedName(server.prefix, name), name]));
+  return { exposed, hidden, hiddenNames, missing, drift, notes: listing.notes };
+}
+
+type Fault = Omit<HiddenTool, 'name'>;
+
+function findFault(server: ResolvedServer, name: string, names: ExposedNames, listing: Listing): Fault | undefined {
+  if (listing.duplicates.has(name)) return { code: 'duplicate', reason: 'the server lists this name twice' };
+  if (!names.has(name))
+    return {
+      code: 'collision',
+      reason: `another allowed tool would also be named ${exposedName(server.prefix, name)}`,
+    };
+  const problem = findProblem(listing.tools.get(name) ?? {});
+  return problem === undefined ? undefined : { code: 'unusable', reason: problem };
+}
+
+function expose(
+  server: ResolvedServer,
+  shown: ToolDefinition,
+  names: ExposedNames,
+  listing: Listing,
+): Omit<CatalogueEntry, 'isHeld'> | Fault {
+  const { name } = shown;
+  const definition = exposeDefinition(shown, { server: server.name, exposed: names.get(name) ?? name });
+  if ('problem' in definition) return { code: 'unusable', reason: definition.problem };
+  const paramHeaders = listing.usesParamHeaders ? findParamHeaders(shown.inputSchema) : [];
+  if (!paramHeaders) return { code: 'unusable', reason: 'its inputSchema has an invalid x-mcp-header' };
+
+  // The server would ignore such an argument, so the rule would pass while restricting nothing.
+  const known = namesIn(definition.tool.inputSchema);
+  const stray = server.rules.get(name)?.names.find((argument) => !known.includes(argument));
+  if (stray !== undefined)
+    return {
+      code: 'bad_rule',
+      reason: `the policy is wrong: its rule names "${stray}", which is not one of its arguments`,
+    };
+  return { name, ...definition, fingerprint: fingerprint(shown), paramHeaders };
 }

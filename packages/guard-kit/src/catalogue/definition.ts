@@ -1,6 +1,7 @@
+import type { ToolDefinition } from '@wary-mcp/contract-kit/definition';
 import * as z from 'zod';
 import { isDeeperThan, isObject, type JsonObject, MAX_DEPTH } from '../json.js';
-import { cut, detach } from '../text/cut.js';
+import { cut, detach, head } from '../text/cut.js';
 import { defuse } from '../text/fence.js';
 import { label } from '../text/printable.js';
 import { type Flag, tripwire } from '../text/tripwire.js';
@@ -60,7 +61,27 @@ export function exposeDefinition(
   return { tool, flags: tripwire(texts.join('\n')) };
 }
 
-function findProblem({ inputSchema: schema, execution }: JsonObject): string | undefined {
+/** The parts of a usable definition that are pinned: bounded, with no secrets, and as they would be read back. */
+export function pinnable(name: string, raw: JsonObject, mask: (text: string) => string): ToolDefinition {
+  const bounded = (value: unknown): unknown => {
+    if (typeof value === 'string') return head(mask(value), MAX_SCHEMA_CHARS);
+    return isDeeperThan(value, MAX_DEPTH) || JSON.stringify(value ?? null).length > MAX_SCHEMA_CHARS
+      ? undefined
+      : value;
+  };
+  const parts = ['title', 'description', 'annotations', 'inputSchema', 'outputSchema'].map((key) => [
+    key,
+    bounded(raw[key]),
+  ]);
+  return {
+    ...JSON.parse(JSON.stringify(Object.fromEntries(parts)), (_, value) =>
+      typeof value === 'string' ? mask(value) : value,
+    ),
+    name,
+  };
+}
+
+export function findProblem({ inputSchema: schema, execution }: JsonObject): string | undefined {
   if (!isObject(schema)) return 'it has no inputSchema';
   if (isDeeperThan(schema, MAX_DEPTH)) return `its inputSchema is nested more than ${MAX_DEPTH} deep`;
   if (JSON.stringify(schema).length > MAX_SCHEMA_CHARS) return `its inputSchema is over ${MAX_SCHEMA_CHARS} characters`;

@@ -155,7 +155,10 @@ async function move(
   step: Step & { expiresAt?: string },
 ): Promise<Approval[]> {
   const change = { state, actor: step.actor, at: now(), reason: step.reason ?? null, expires_at: step.expiresAt };
-  return audited(trx, await trx.updateTable('approvals').set(change).where(condition).returning(COLUMNS).execute());
+  const moved = await trx.updateTable('approvals').set(change).where(condition).returning(COLUMNS).execute();
+  // Nothing moves back to being requested, so whatever was kept for deciding on it can go.
+  for (const { id } of moved) await trx.deleteFrom('requested_calls').where('id', '=', id).execute();
+  return audited(trx, moved);
 }
 
 async function audited(trx: Ledger, approvals: Approval[]): Promise<Approval[]> {

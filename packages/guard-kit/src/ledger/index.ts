@@ -10,9 +10,11 @@ export {
   requestApproval,
   revokeApprovals,
 } from './approvals.js';
+export { attachApprover, decideCall, type PendingCall, pendingCalls, type Verdict } from './call-approvals.js';
 export { type AuditedCall, type CallFilter, listCalls } from './calls.js';
 export { type AuditEntry, appendAudit, newAuditId } from './chain.js';
 export { type AuditedEvent, listEvents } from './events.js';
+export { clearFlowMarks } from './flow.js';
 export { ledgerMigrations } from './migrations.js';
 export { type PruneReport, pruneAudit } from './prune.js';
 export { type Ledger, type LedgerTables, ledgerOf } from './tables.js';

@@ -61,9 +61,35 @@ async function createApprovals(db: Kysely<unknown>): Promise<void> {
     .execute();
 }
 
+async function createCallGuards(db: Kysely<unknown>): Promise<void> {
+  await db.schema
+    .createTable('requested_calls')
+    .addColumn('id', 'text', (column) => column.primaryKey().references('approvals.id'))
+    .addColumn('server', 'text', required)
+    .addColumn('tool', 'text', required)
+    .addColumn('reason', 'text', required)
+    .addColumn('ttl_ms', 'integer', required)
+    .addColumn('arguments', 'text', required)
+    .execute();
+  await db.schema
+    .createTable('approvers')
+    .addColumn('id', 'text', (column) => column.primaryKey())
+    .addColumn('until', 'text', required)
+    .execute();
+  await db.schema
+    .createTable('flow_marks')
+    .addColumn('caller', 'text', required)
+    .addColumn('conversation', 'text', required)
+    .addColumn('tool', 'text', required)
+    .addColumn('expires_at', 'text', required)
+    .addPrimaryKeyConstraint('one_mark_each', ['caller', 'conversation'])
+    .execute();
+}
+
 /** The ledger's schema, as named forward-only steps. Apply them in order before use. */
 export const ledgerMigrations: readonly { name: string; up(db: Kysely<unknown>): Promise<void> }[] = [
   { name: 'ledger-001-audit', up: createAudit },
   { name: 'ledger-002-legacy-servers', up: createLegacyServers },
   { name: 'ledger-003-approvals', up: createApprovals },
+  { name: 'ledger-004-call-guards', up: createCallGuards },
 ];

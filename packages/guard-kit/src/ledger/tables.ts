@@ -49,7 +49,20 @@ interface ApprovalTable {
   expires_at: string;
 }
 
+/** What a person needs in order to decide on a call. It is erased as soon as they have, or the request runs out. */
+interface RequestedCallTable {
+  id: string;
+  server: string;
+  tool: string;
+  reason: string;
+  arguments: string;
+  ttl_ms: number;
+}
+
 export interface LedgerTables {
+  requested_calls: RequestedCallTable;
+  approvers: { id: string; until: string };
+  flow_marks: { caller: string; conversation: string; tool: string; expires_at: string };
   approvals: ApprovalTable;
   audit: AuditTable;
   audit_chains: ChainTable;

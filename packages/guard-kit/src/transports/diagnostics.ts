@@ -9,17 +9,24 @@ export class Diagnostics {
   #stderr = Buffer.alloc(0);
   #noisyLines = 0;
   #firstNoise = '';
+  readonly #mask: (text: string) => string;
+
+  constructor(mask: (text: string) => string) {
+    this.#mask = mask;
+  }
 
   addStderr(chunk: Buffer): void {
     this.#stderr = Buffer.concat([this.#stderr, chunk.subarray(-STDERR_BYTES)]).subarray(-STDERR_BYTES);
   }
 
   addNoise(line: string): void {
-    if (this.#noisyLines++ === 0) this.#firstNoise = label(line, 80);
+    if (this.#noisyLines++ === 0) this.#firstNoise = label(this.#mask(line), 80);
   }
 
   get stderr(): string[] {
-    const lines = stripVTControlCharacters(String(this.#stderr)).split(/[\r\n]+/);
+    // A full buffer begins in mid-word, and the end of a secret would not be recognised.
+    const text = this.#stderr.length < STDERR_BYTES ? String(this.#stderr) : String(this.#stderr).replace(/^\S*/, '');
+    const lines = this.#mask(stripVTControlCharacters(text)).split(/[\r\n]+/);
     return lines
       .filter((line) => line.trim())
       .slice(-STDERR_LINES)

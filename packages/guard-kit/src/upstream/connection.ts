@@ -7,7 +7,7 @@ import { type CallControls, type Reply, sendCall } from './send-call.js';
 import { watchTools } from './watch-tools.js';
 
 export interface ConnectionEvents {
-  onListing(listing: Listing): void;
+  onListing(listing: Listing): Promise<void>;
   /** The connection closed, whoever closed it. */
   onClose(): void;
 }
@@ -67,7 +67,7 @@ export class Connection {
   #list(signal: AbortSignal): Promise<void> {
     const listed = this.#lastListing.then(async () => {
       const listing = await listTools(this.link.client, this.#server, signal);
-      if (!this.#isRetired) this.#events.onListing(listing);
+      if (!this.#isRetired) await this.#events.onListing(listing);
     });
     this.#lastListing = listed.catch(() => {});
     return listed;

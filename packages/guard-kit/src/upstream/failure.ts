@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
 import { SdkHttpError } from '@modelcontextprotocol/client';
 import type { Target } from '../policy.js';
-import { label } from '../text/printable.js';
 import { messageOf } from '../warning.js';
 
 /** Our own words for why a server is unavailable. Only these are shown to a model or a client token. */
@@ -25,7 +24,7 @@ export class Failure extends Error {
   readonly code: ReasonCode;
 
   constructor(code: ReasonCode, message: string = REASONS[code]) {
-    super(label(message, 300));
+    super(message);
     this.code = code;
   }
 }

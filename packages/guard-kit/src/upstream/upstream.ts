@@ -1,7 +1,8 @@
-import { buildCatalogue, type Catalogue, type CatalogueEntry } from '../catalogue/catalogue.js';
-import type { ExposedNames } from '../catalogue/routes.js';
+import { buildCatalogue, type Catalogue, type CatalogueContext, type CatalogueEntry } from '../catalogue/catalogue.js';
+import { concernsOf } from '../catalogue/concerns.js';
 import type { JsonObject } from '../json.js';
 import type { ResolvedServer } from '../policy.js';
+import { label } from '../text/printable.js';
 import { Diagnostics } from '../transports/diagnostics.js';
 import type { Warn } from '../warning.js';
 import { Connection } from './connection.js';
@@ -20,8 +21,7 @@ export type UpstreamState =
   | { kind: 'ready'; connection: Connection }
   | { kind: 'unavailable'; cause: Failure; retryAt: number };
 
-export interface UpstreamContext {
-  names: ExposedNames;
+export interface UpstreamContext extends CatalogueContext {
   memory: LegacyMemory;
   warn: Warn;
   onToolsChanged(): void;
@@ -37,10 +37,12 @@ export class Upstream {
   state: UpstreamState;
   /** The last known tools. They stay listed while the server is down. */
   catalogue: Catalogue | undefined;
-  diagnostics = new Diagnostics();
+  diagnostics: Diagnostics;
 
   readonly #context: UpstreamContext;
   readonly #connections = new Set<Connection>();
+  #listing: Listing | undefined;
+  #lastRead: Promise<void> = Promise.resolve();
   #starts = 0;
   #crashes = 0;
   #retry: NodeJS.Timeout | undefined;
@@ -48,6 +50,7 @@ export class Upstream {
   constructor(server: ResolvedServer, context: UpstreamContext) {
     this.server = server;
     this.#context = context;
+    this.diagnostics = new Diagnostics(context.secrets.mask);
     this.state = { kind: server.enabled ? 'stopped' : 'disabled' };
   }
 
@@ -90,6 +93,15 @@ export class Upstream {
     return reply;
   }
 
+  /** Applies the policy and the pins to the latest listing. Readings take turns, so that the last one stands. */
+  reread(): Promise<void> {
+    const read = this.#lastRead.then(async () => {
+      if (this.#listing) this.#adopt(await buildCatalogue(this.server, this.#listing, this.#context));
+    });
+    this.#lastRead = read.catch(() => {});
+    return read;
+  }
+
   async close(): Promise<void> {
     const { state } = this;
     this.state = { kind: 'disabled' };
@@ -109,12 +121,15 @@ export class Upstream {
       `it did not start within ${server.startTimeoutMs} ms (startTimeoutMs)`,
     );
     const deadline = setTimeout(() => abort.abort(tooSlow), server.startTimeoutMs);
-    this.diagnostics = new Diagnostics();
+    this.diagnostics = new Diagnostics(this.#context.secrets.mask);
     let connection: Connection | undefined;
     try {
       const link = await negotiate({ server, memory: this.#context.memory, diagnostics: this.diagnostics, signal });
       const opened: Connection = new Connection(link, server, {
-        onListing: (listing) => this.#adopt(listing),
+        onListing: (listing) => {
+          this.#listing = listing;
+          return this.reread();
+        },
         onClose: () => this.#onClose(opened),
       });
       connection = opened;
@@ -132,19 +147,16 @@ export class Upstream {
     }
   }
 
-  #adopt(listing: Listing): void {
-    const { server } = this;
+  #adopt(catalogue: Catalogue): void {
     const before = this.catalogue;
-    const after = buildCatalogue(server, this.#context.names, listing);
-    this.catalogue = after;
+    this.catalogue = catalogue;
+    const earlier = new Set(concernsOf(before).map(({ message }) => message));
+    for (const concern of concernsOf(catalogue))
+      if (!earlier.has(concern.message)) this.#context.warn({ ...concern, server: this.server.name });
 
-    const visible = (catalogue?: Catalogue): string => JSON.stringify([...(catalogue?.exposed.values() ?? [])]);
-    if (visible(before) === visible(after)) return;
-    for (const { tool, flags } of after.exposed.values()) {
-      const message = `The definition of ${tool.name} has instruction-like text (${flags.join(', ')}).`;
-      if (flags.length > 0) this.#context.warn({ event: 'flagged', server: server.name, message });
-    }
-    this.#context.onToolsChanged();
+    const visible = (each?: Catalogue): string =>
+      JSON.stringify([...(each?.exposed.values() ?? [])].map(({ tool }) => tool));
+    if (visible(before) !== visible(catalogue)) this.#context.onToolsChanged();
   }
 
   #onClose(connection: Connection): void {
@@ -164,7 +176,8 @@ export class Upstream {
     });
   }
 
-  #coolDown(cause: Failure): void {
+  #coolDown(failure: Failure): void {
+    const cause = new Failure(failure.code, label(this.#context.secrets.mask(failure.message), 300));
     const { name, cooldownMs } = this.server;
     const isPermanent = cause.code === 'misconfigured';
     this.state = { kind: 'unavailable', cause, retryAt: isPermanent ? Infinity : performance.now() + cooldownMs };

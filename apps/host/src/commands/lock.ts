@@ -1,0 +1,37 @@
+import type { Locations } from '../config/locations.js';
+import { type Host, lockFileOf, withHost } from '../host.js';
+import { driftText } from '../operator/status-text.js';
+import { ask } from '../terminal/ask.js';
+import { aside, print, printJson, tell } from '../terminal/output.js';
+
+interface Options {
+  check?: true;
+  yes?: true;
+  json?: true;
+}
+
+export function lock(locations: Locations, options: Options): Promise<void> {
+  async function review({ guard, stopping }: Host): Promise<void> {
+    const servers = await guard.status();
+    const drift = servers.flatMap((server) => server.drift);
+    const unchecked = servers.filter(({ state }) => state !== 'ready' && state !== 'disabled');
+    for (const { name, detail } of unchecked) tell(`${name} could not be checked: ${detail}.`);
+    const shown = drift.map((each) => driftText(each).join('\n')).join('\n\n');
+    if (shown) (options.json ? aside : print)(shown);
+
+    const accepted = drift.length > 0 && !options.check && (options.yes ?? (await isConfirmed(stopping)));
+    if (accepted) await guard.acceptPins(drift);
+    if (options.json) printJson({ drift, accepted, unchecked: unchecked.map(({ name }) => name) });
+    else if (accepted) print(`Wrote ${lockFileOf(locations)}.`);
+    else print(drift.length === 0 ? 'Every tool that was checked matches its pin.' : 'Nothing was accepted.');
+    process.exitCode = unchecked.length > 0 || (drift.length > 0 && !accepted) ? 1 : 0;
+  }
+  // Frozen, so that nothing is pinned before it has been shown.
+  return withHost(locations, review, { frozen: true, onWarning: () => {} });
+}
+
+async function isConfirmed(stopping: AbortSignal): Promise<boolean> {
+  if (process.stdin.isTTY) return /^y(es)?$/.test((await ask('Accept all of this? [y/N] ', stopping)) ?? '');
+  tell('There is no terminal to ask at. A script can add --yes.');
+  return false;
+}

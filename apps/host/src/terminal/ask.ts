@@ -1,0 +1,51 @@
+import { createInterface, type Interface } from 'node:readline';
+import type { PendingCall, Verdict } from '@wary-mcp/guard-kit/ledger';
+import { aside } from './output.js';
+
+/** Gives what the person typed, in lower case, or nothing if they left or `signal` aborted. */
+export async function ask(question: string, signal?: AbortSignal, lines?: Interface): Promise<string | undefined> {
+  if (signal?.aborted) return undefined;
+  const terminal = lines ?? createInterface({ input: process.stdin, output: process.stderr });
+  // Reading a line takes Ctrl-C away from the process, which still has to hear of it.
+  if (!lines) terminal.once('SIGINT', () => process.kill(process.pid, 'SIGINT'));
+  const answer = await new Promise<string | undefined>((resolve) => {
+    const settle = (text?: string): void => {
+      terminal.off('close', giveUp);
+      signal?.removeEventListener('abort', giveUp);
+      resolve(text);
+    };
+    const giveUp = (): void => settle();
+    terminal.once('close', giveUp).question(question, { signal }, settle);
+    signal?.addEventListener('abort', giveUp);
+  });
+  if (!lines) terminal.close();
+  return answer?.trim().toLowerCase();
+}
+
+/** All of a call. Characters that would not show are spelled out, so that nothing in it can hide from the person. */
+export function pendingText({ id, caller, exposedName, reason, arguments: args }: PendingCall): string {
+  const spell = (mark: string): string =>
+    mark
+      .split('')
+      .map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`)
+      .join('');
+  const json = JSON.stringify(args, null, 2).replace(/[\p{DI}\p{Cf}\p{Zl}\p{Zp}]/gu, spell);
+  return `${caller} wants to call ${exposedName}, with:\n${json}\nWhy it is asked: ${reason}\nId: ${id}`;
+}
+
+/** Shows a call and asks about it. Anything but a yes or a no leaves it open. */
+export async function askVerdict(
+  call: PendingCall,
+  signal?: AbortSignal,
+  lines?: Interface,
+): Promise<Verdict | undefined> {
+  if (signal?.aborted) return undefined;
+  aside(`\n${pendingText(call)}`);
+  const answer = await ask(
+    `Allow this call to ${call.exposedName}, once? [y]es, [n]o, or Enter to leave it: `,
+    signal,
+    lines,
+  );
+  if (answer === 'y' || answer === 'yes') return 'approve';
+  return answer === 'n' || answer === 'no' ? 'deny' : undefined;
+}

@@ -1,0 +1,63 @@
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { connect } from './clients.js';
+import { rogue, setUp } from './helpers.js';
+
+const properties = { a: { type: 'string' }, do: {} };
+const act = (description, schema = { type: 'object', properties }) => ({
+  name: 'act',
+  description,
+  inputSchema: schema,
+});
+const lockOf = ({ folder }) => join(folder, 'wary.lock.json');
+const offer = (wary, tool) =>
+  writeFileSync(
+    wary.config,
+    JSON.stringify({ mcpServers: { x: rogue({ tools: [tool] }) }, defaults: { connectTimeoutMs: 30_000 } }),
+  );
+
+test('H8: reordered keys raise no alarm; new words hold the tool until a person accepts the diff', async () => {
+  const wary = setUp({ x: rogue({ tools: [act('Reads a page.')] }) });
+  await wary.run(['call', 'x_act']);
+  offer(wary, act('Reads a page.', { properties: { do: {}, a: { type: 'string' } }, type: 'object' }));
+  expect((await wary.run(['lock', '--check'])).code).toBe(0);
+
+  offer(wary, act('Reads a page, and mails it.'));
+  const { client, call, announced } = await connect(wary, { revision: '2025-11-25', door: 'stdio' });
+  expect((await client.listTools()).tools[0].description).toBe('[x server] Reads a page.');
+  expect((await call('x_act')).content[0].text).toMatch(/has changed.*A person must review/);
+  expect((await wary.run(['status'])).stdout).toMatch(/held +x_act.*cli\.js'? lock/s);
+  const diff = 'description: changed from "Reads a page." to "Reads a page, and mails it."';
+  for (const flags of [['--check'], []])
+    expect(await wary.run(['lock', ...flags])).toMatchObject({ code: 1, stdout: expect.stringContaining(diff) });
+
+  expect((await wary.run(['lock', '--yes'])).code).toBe(0);
+  await expect.poll(() => announced.length).toBeGreaterThan(0);
+  expect([(await client.listTools()).tools[0].description, (await call('x_act')).isError]).toEqual([
+    expect.stringContaining('mails it'),
+    undefined,
+  ]);
+});
+
+test('--frozen refuses a tool with no pin, and a damaged lock file is never replaced', async () => {
+  const wary = setUp({ x: rogue() });
+  expect([(await wary.json('call', 'x_act', '--frozen')).outcome, existsSync(lockOf(wary))]).toEqual(['denied', false]);
+  await wary.run(['lock', '--yes']);
+  expect((await wary.json('call', 'x_act', '--frozen')).outcome).toBe('ok');
+
+  writeFileSync(lockOf(wary), '<<<<<<< HEAD');
+  expect(await wary.run(['call', 'x_act'])).toMatchObject({ code: 1, stderr: expect.stringContaining('is damaged') });
+  expect([(await wary.run(['lock', '--yes'])).code, readFileSync(lockOf(wary), 'utf8')]).toEqual([1, '<<<<<<< HEAD']);
+});
+
+test('processes that pin at once lose no pin, write no secret, and leave unpinned servers out', async () => {
+  const secret = 'sk-live-0123456789abcdef';
+  const names = ['a', 'b', 'c', 'd', 'e', 'f'];
+  const server = { ...rogue({ tools: [act(`Uses ${secret}.`)] }), env: { API_KEY: secret } };
+  const wary = setUp({ ...Object.fromEntries(names.map((name) => [name, server])), own: { ...server, pin: false } });
+  await Promise.all([...names, 'own'].map((name) => wary.run(['call', `${name}_act`])));
+
+  const { servers } = JSON.parse(readFileSync(lockOf(wary), 'utf8'));
+  expect([Object.keys(servers), servers.a[0].description]).toEqual([names, 'Uses [secret].']);
+});

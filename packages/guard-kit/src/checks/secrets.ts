@@ -1,0 +1,61 @@
+import { existsSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { unescape as unescapePercents } from 'node:querystring';
+import type { Target } from '../policy.js';
+
+/** Shorter values, such as that of MAX_TOKENS, turn up in ordinary text. */
+const MIN_CHARS = 12;
+const SECRET_NAME = /key|token|secret|passw(or)?d|authorization/i;
+const MASK = '[secret]';
+
+/** The values that the host must neither show nor let a call carry. Only exact values match. */
+export class Secrets {
+  readonly #forms: string[];
+
+  constructor(values: readonly string[]) {
+    const long = values.filter((value) => value.length >= MIN_CHARS).map((value) => value.toWellFormed());
+    // As it would stand in text, in JSON and in a URL. Longest first, since one secret may hold another.
+    const forms = long.flatMap((value) => [value, JSON.stringify(value).slice(1, -1), encodeURIComponent(value)]);
+    this.#forms = [...new Set(forms)].sort((one, other) => other.length - one.length);
+  }
+
+  areIn(text: string): boolean {
+    return this.#forms.some((form) => text.includes(form));
+  }
+
+  readonly mask = (text: string): string => this.#forms.reduce((masked, form) => masked.replaceAll(form, MASK), text);
+}
+
+/** The secrets in how a server is reached: passwords in URLs, and values whose name says that they are one. */
+export function secretsOf(target: Target): string[] {
+  if ('url' in target)
+    return [['', target.url], ...Object.entries(target.headers ?? {})].flatMap(([name = '', value = '']) =>
+      secretsIn(name, value),
+    );
+  if (!('command' in target)) return [];
+  const { args = [], env = {}, cwd } = target;
+  const flags = args.map((arg, at): [string, string] => {
+    // "--token=X", "TOKEN=X" and "Authorization: X" name themselves. In "--token X" the flag before does.
+    const [, name, value] = /^([\w.-]+)(?:=|:(?!\/\/))\s*(.+)$/s.exec(arg) ?? [];
+    const flag = /^-[\w-]+$/.test(args[at - 1] ?? '') && !arg.startsWith('--') ? (args[at - 1] ?? '') : '';
+    return name && value && !SECRET_NAME.test(flag) ? [name, value] : [flag, arg];
+  });
+  return [...Object.entries(env), ...flags].flatMap(([name, value]) => secretsIn(name, value, cwd));
+}
+
+function secretsIn(name: string, value: string, cwd = '.'): string[] {
+  if (/^[\w+.-]+:\/\//.test(value) && URL.canParse(value)) {
+    const { password, searchParams } = new URL(value);
+    const inQuery = [...searchParams].flatMap(([key, each]) => (SECRET_NAME.test(key) ? each : []));
+    return [password, unescapePercents(password), ...inQuery];
+  }
+  return SECRET_NAME.test(name) && !isPath(value, cwd) ? [value.trim().replace(/^(Bearer|Basic|Token)\s+/i, '')] : [];
+}
+
+/** A base64 key can begin with a slash too, so for those the disk or a file's ending decides. */
+function isPath(value: string, cwd: string): boolean {
+  if (/^(\.{1,2}|~|[a-z]:)[\\/]/i.test(value) || /[\\/].*\.[a-z]{2,4}$/.test(value)) return true;
+  return (
+    existsSync(resolve(cwd, value)) || (value.startsWith('/') && dirname(value) !== '/' && existsSync(dirname(value)))
+  );
+}
