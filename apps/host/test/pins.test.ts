@@ -61,3 +61,15 @@ test('processes that pin at once lose no pin, write no secret, and leave unpinne
   const { servers } = JSON.parse(readFileSync(lockOf(wary), 'utf8'));
   expect([Object.keys(servers), servers.a[0].description]).toEqual([names, 'Uses [secret].']);
 });
+
+test('a pinned tool that goes, or becomes unusable, fails the check', async () => {
+  const wary = setUp({ x: rogue() });
+  await wary.run(['lock', '--yes']);
+  for (const tool of [{ ...act(''), name: 'other' }, { name: 'act' }]) {
+    offer(wary, tool);
+    expect(await wary.run(['lock', '--check'])).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining('no longer offered'),
+    });
+  }
+});

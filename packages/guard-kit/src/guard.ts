@@ -12,7 +12,8 @@ import { expireCalls } from './ledger/call-approvals.js';
 import { groupCommits } from './ledger/group-commit.js';
 import type { Ledger } from './ledger/tables.js';
 import { type Drift, type PinOptions, Pins } from './pins/pins.js';
-import { type Policy, resolvePolicy, resolveTiming } from './policy.js';
+import type { Policy } from './policy.js';
+import { resolvePolicy, resolveTiming } from './resolve-policy.js';
 import { describeStatus, type ServerStatus, type ServerSummary, summarise } from './status.js';
 import { legacyMemory } from './upstream/legacy-memory.js';
 import type { CallControls } from './upstream/send-call.js';
@@ -102,7 +103,13 @@ export function createGuard(options: GuardOptions): Guard {
   const useful = upstreams.filter(({ server }) => server.allow.size > 0);
   const closing = new AbortController();
   const pipeline: Pipeline = {
-    ...{ upstreams, routes, db, timing, secrets, warn, closing: closing.signal },
+    upstreams,
+    routes,
+    db,
+    timing,
+    secrets,
+    warn,
+    closing: closing.signal,
     ownFiles: new OwnFiles(options.protectedPaths ?? []),
     overflow: readMore ? new Overflow() : undefined,
     append: groupCommits(db),

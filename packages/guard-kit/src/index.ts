@@ -14,12 +14,12 @@ export {
   approvalsSchema,
   flowSchema,
   type Policy,
-  PolicyError,
   type ServerPolicy,
   type Settings,
   settingsSchema,
   type Target,
 } from './policy.js';
+export { PolicyError } from './resolve-policy.js';
 export type { ServerStatus, ServerSummary } from './status.js';
 export type { Media } from './text/flatten.js';
 export type { Flag } from './text/tripwire.js';

@@ -28,10 +28,18 @@ describe('secrets', () => {
   test.each([
     ['MAX_TOKENS', '4096'],
     ['KEY_FILE', '/etc/app/service-key.json'],
+    ['SSH_KEY', '/home/nobody/.ssh/id_ed25519'],
     ['SECRETS_DIR', './some/long/folder'],
     ['TOKEN_URL', 'https://login.test/oauth/token'],
     ['REGION', 'a-long-but-harmless-value'],
   ])('%s=%s is none', (name, value) => expect(masks({ command, env: { [name]: value } }, value)).toBe(false));
+
+  test.each(['/Kq3vZ8x/Tn5+Lw0aBc9', 'https://hooks.test/services/T0/B0/XyZ'])(
+    '%s is one, though it has slashes',
+    (value) => {
+      expect(masks({ command, env: { HOOK_SECRET: value } }, value)).toBe(true);
+    },
+  );
 
   test('one is masked before the cut, in status too, and no call to any server may carry it', async () => {
     const leaky = { ...rogue({ stderr: `Using ${KEY}\n`, banner: `${KEY}\n` }), env: { API_KEY: KEY } };
@@ -121,4 +129,10 @@ describe('argument rules', () => {
     ]);
     expect((await guard.call('x_act', { repository: 'ours', repo: 'theirs' })).outcome).toBe('denied');
   });
+});
+
+test('a server that works inside the data folder can still be sent ordinary text', () => {
+  const folder = scratchFile('data');
+  const args = { text: 'See the metadata.' };
+  expect(new OwnFiles([folder]).areNamedIn(args, JSON.stringify(args), { command: 'x', cwd: folder })).toBe(false);
 });

@@ -8,9 +8,15 @@ import { errorCode } from './errors.js';
 export const BUSY_TIMEOUT_MS = 5000;
 const LONGEST_PAUSE_MS = 20;
 
-/** The page cache is 4 MB, a quarter of better-sqlite3's: the system caches the file too, once for all processes. */
-const PRAGMAS =
-  'pragma foreign_keys = on; pragma synchronous = normal; pragma secure_delete = on; pragma cache_size = -4000';
+const PRAGMAS = `
+  pragma foreign_keys = on;
+  pragma synchronous = normal;
+  pragma secure_delete = on;
+  -- 4 MB, a quarter of better-sqlite3's: the system caches the file too, once for all processes.
+  pragma cache_size = -4000;
+  -- Every 32 MB instead of 4: small commits rewrite the same few pages, and each checkpoint waits for the disk twice.
+  pragma wal_autocheckpoint = 8000;
+`;
 
 /** One SQLite handle with our pragmas and its prepared statements. */
 export class Connection {

@@ -33,7 +33,9 @@ export function setStage(folder: string): Stage {
       defaults: { connectTimeoutMs: 15_000 },
       mcpServers: {
         bookshelf: {
-          ...{ command, args: [siblingScript('bookshelf')], env: { BOOKSHELF_DB_PATH: join(folder, 'bookshelf.db') } },
+          command,
+          args: [siblingScript('bookshelf')],
+          env: { BOOKSHELF_DB_PATH: join(folder, 'bookshelf.db') },
           allow: ['bookshelf_create_book', 'bookshelf_get_book'],
           ask: ['bookshelf_get_private_note'],
           private: ['bookshelf_get_private_note'],

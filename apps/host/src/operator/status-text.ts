@@ -38,7 +38,7 @@ function details({ state, tools, hidden, missing, drift, notes, stderr }: Server
 const DRIFT_WORDS: Record<Drift['kind'], string> = {
   new: 'has no pin yet',
   changed: 'has changed',
-  gone: 'is no longer offered',
+  gone: 'is no longer offered in a usable form',
 };
 
 export function driftText({ server, tool, kind, changes }: Drift): string[] {

@@ -22,7 +22,11 @@ export function seed(outside: Shop): Promise<number> {
     const daysAgo = SAMPLES.length - index;
     const items = lines.map(([quantity, name, unitPriceMinor]) => ({ name, quantity, unitPriceMinor }));
     return {
-      ...{ id: `ORD-${1001 + index}`, status, customer, currency, items },
+      id: `ORD-${1001 + index}`,
+      status,
+      customer,
+      currency,
+      items,
       email: `${customer.match(/^\w+/)?.[0].toLowerCase() ?? 'mihon'}@example.com`,
       placedAt: fromNow(-daysAgo * 86_400),
       totalMinor: items.reduce((total, item) => total + item.quantity * item.unitPriceMinor, 0),

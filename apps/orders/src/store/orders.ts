@@ -31,8 +31,15 @@ export async function findOrder(db: Store, id: string): Promise<Order | undefine
 
 export async function insertOrders(db: Store, orders: NewOrder[]): Promise<void> {
   const rows = orders.map(({ id, status, customer, email, placedAt, currency, totalMinor, items, cancelledAt }) => ({
-    ...{ id, status, customer, currency, email: email ?? null, items: JSON.stringify(items) },
-    ...{ placed_at: placedAt, total_minor: totalMinor, cancelled_at: cancelledAt ?? null },
+    id,
+    status,
+    customer,
+    currency,
+    email: email ?? null,
+    items: JSON.stringify(items),
+    placed_at: placedAt,
+    total_minor: totalMinor,
+    cancelled_at: cancelledAt ?? null,
   }));
   for (let start = 0; start < rows.length; start += ROWS_PER_INSERT) {
     await db

@@ -65,7 +65,8 @@ export async function buildCatalogue(
   }
 
   const pinned = server.pin ? await pins.of(server.name, usable) : undefined;
-  const drift = pinned ? missing.flatMap((name) => driftOf(server.name, name, pinned.pinned.get(name), undefined)) : [];
+  const absent = [...missing, ...hidden.map(({ name }) => name)];
+  const drift = absent.flatMap((name) => driftOf(server.name, name, pinned?.pinned.get(name), undefined));
   const exposed = new Map<string, CatalogueEntry>();
   for (const current of usable) {
     const { name } = current;

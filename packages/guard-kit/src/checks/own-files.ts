@@ -37,7 +37,7 @@ export class OwnFiles {
       );
       if (!mentions(text)) return false;
       const words = [text.trim(), ...text.split(/[\s"'`=,;<>|()]+/)].filter(
-        (word) => word.length < 4096 && mentions(word),
+        (word) => word.length < 4096 && word.split('/').some((segment) => this.#names.includes(segment)),
       );
       const candidates = words.slice(0, MAX_WORDS).flatMap((word) => {
         const path = word.replace(/^file:\/*(?=\/)/, '');

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { unescape as unescapePercents } from 'node:querystring';
 import type { Target } from '../policy.js';
 
@@ -20,10 +20,11 @@ export class Secrets {
   }
 
   areIn(text: string): boolean {
-    return this.#forms.some((form) => text.includes(form));
+    return text.length >= MIN_CHARS && this.#forms.some((form) => text.includes(form));
   }
 
-  readonly mask = (text: string): string => this.#forms.reduce((masked, form) => masked.replaceAll(form, MASK), text);
+  readonly mask = (text: string): string =>
+    this.areIn(text) ? this.#forms.reduce((masked, form) => masked.replaceAll(form, MASK), text) : text;
 }
 
 /** The secrets in how a server is reached: passwords in URLs, and values whose name says that they are one. */
@@ -47,15 +48,16 @@ function secretsIn(name: string, value: string, cwd = '.'): string[] {
   if (/^[\w+.-]+:\/\//.test(value) && URL.canParse(value)) {
     const { password, searchParams } = new URL(value);
     const inQuery = [...searchParams].flatMap(([key, each]) => (SECRET_NAME.test(key) ? each : []));
-    return [password, unescapePercents(password), ...inQuery];
+    // A webhook's address can itself be the secret, but TOKEN_URL only says where tokens come from.
+    const isSecretItself = SECRET_NAME.test(name) && !/(url|uri|endpoint)$/i.test(name) && !value.startsWith('file:');
+    return [password, unescapePercents(password), ...inQuery, ...(isSecretItself ? [value] : [])];
   }
   return SECRET_NAME.test(name) && !isPath(value, cwd) ? [value.trim().replace(/^(Bearer|Basic|Token)\s+/i, '')] : [];
 }
 
-/** A base64 key can begin with a slash too, so for those the disk or a file's ending decides. */
 function isPath(value: string, cwd: string): boolean {
-  if (/^(\.{1,2}|~|[a-z]:)[\\/]/i.test(value) || /[\\/].*\.[a-z]{2,4}$/.test(value)) return true;
-  return (
-    existsSync(resolve(cwd, value)) || (value.startsWith('/') && dirname(value) !== '/' && existsSync(dirname(value)))
-  );
+  // A base64 key can begin with a slash too.
+  const looksRandom = /^[A-Za-z\d+/=]+$/.test(value) && [/[a-z]/, /[A-Z]/, /\d/].every((kind) => kind.test(value));
+  const looksLikePath = /^(\.{0,2}|~|[a-z]:)[\\/]/i.test(value) || /[\\/].*\.[a-z]{2,4}$/.test(value);
+  return (looksLikePath && !looksRandom) || existsSync(resolve(cwd, value));
 }

@@ -163,7 +163,12 @@ async function move(
 
 async function audited(trx: Ledger, approvals: Approval[]): Promise<Approval[]> {
   const entries = approvals.map(({ id, action, subject, state, actor, reason, expiresAt }) => ({
-    ...{ id, event: 'approval', actor, scope: action, subject, outcome: state },
+    id,
+    event: 'approval',
+    actor,
+    scope: action,
+    subject,
+    outcome: state,
     detail: { reason: reason ?? undefined, expiresAt: OPEN_STATES.includes(state) ? expiresAt : undefined },
   }));
   if (entries.length > 0) await appendAudit(trx, entries);

@@ -5,13 +5,19 @@ import type { Ledger } from './tables.js';
 /** Resolves when the entry is committed. */
 export type Append = (entry: AuditEntry) => Promise<void>;
 
-/** Everything appended in one turn of the event loop shares a transaction, which is most of an append's cost. */
+const MAX_TURNS = 3;
+
+/** What is appended at about the same time shares a transaction, which is most of an append's cost. */
 export function groupCommits(db: Ledger): Append {
   const write = auditWriter(db);
   let open: { entries: AuditEntry[]; committed: Promise<void> } | undefined;
 
   async function commit(entries: AuditEntry[]): Promise<void> {
-    await nextTurn();
+    // While entries keep coming, the group stays open a little longer. A lone call waits for one turn only.
+    for (let turns = 0, seen = 1; turns < MAX_TURNS; turns++, seen = entries.length) {
+      await nextTurn();
+      if (entries.length === seen) break;
+    }
     open = undefined;
     await db.transaction().execute((trx) => write(trx, entries));
   }
