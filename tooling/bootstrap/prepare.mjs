@@ -28,7 +28,8 @@ export function prepareCheckout() {
     () => dependencies,
     () => {
       console.error('Installing dependencies...');
-      succeed(pnpm(['install', '--frozen-lockfile', '--config.confirmModulesPurge=false']));
+      // pnpm would warn about each workspace command, none of which is built yet.
+      succeed(pnpm(['install', '--frozen-lockfile', '--loglevel=error', '--config.confirmModulesPurge=false']));
       compileSqliteIfNeeded();
     },
   );
