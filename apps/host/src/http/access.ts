@@ -40,6 +40,7 @@ export function checkAccess(app: FastifyInstance, tokens: Tokens, settings: Serv
       return refuse(reply.header('www-authenticate', 'Bearer'), 401, problem);
     }
 
+    // Fastify builds `routeOptions` anew each time it is read, so calls to /mcp are spared it.
     if (request.url !== '/mcp' && request.routeOptions.config.isOperators && principal.role !== 'operator') {
       return refuse(reply, 403, 'This needs the operator token.');
     }

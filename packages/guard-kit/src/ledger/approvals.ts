@@ -66,6 +66,12 @@ export function liveApprovals(db: Ledger, match: Match): Promise<Approval[]> {
   return db.selectFrom('approvals').select(COLUMNS).where(open(match, 'live')).orderBy('at').orderBy('id').execute();
 }
 
+/** Whether `expireApprovals` has anything to do. It only reads, so it takes no lock. */
+export async function isAnyOverdue(db: Ledger): Promise<boolean> {
+  const overdue = db.selectFrom('approvals').select('id').where(open({}, 'overdue')).limit(1);
+  return (await overdue.executeTakeFirst()) !== undefined;
+}
+
 /** An approval in any state. */
 export function findApproval(db: Ledger, id: string): Promise<Approval | undefined> {
   return db.selectFrom('approvals').select(COLUMNS).where('id', '=', id).executeTakeFirst();

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { denyApproval, expireApprovals, grantApproval, liveApprovals } from './approvals.js';
+import { denyApproval, expireApprovals, grantApproval, isAnyOverdue, liveApprovals } from './approvals.js';
 import type { Ledger } from './tables.js';
 
 // The side of a guard's approvals that people see. It needs only the database, so any process can decide.
@@ -31,12 +31,7 @@ export function durably<Result>(db: Ledger, work: (trx: Ledger) => Promise<Resul
 
 /** Erases the arguments of requests that have run out. */
 export async function expireCalls(db: Ledger): Promise<void> {
-  const overdue = db
-    .selectFrom('approvals')
-    .select('id')
-    .where('state', 'in', ['requested', 'granted', 'denied'])
-    .where('expires_at', '<=', fromNow(0));
-  if (await overdue.limit(1).executeTakeFirst()) await durably(db, (trx) => expireApprovals(trx));
+  if (await isAnyOverdue(db)) await durably(db, (trx) => expireApprovals(trx));
 }
 
 /** Oldest first, or only the one with `id`. */
