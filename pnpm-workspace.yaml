@@ -19,9 +19,13 @@ catalog:
   ai: ^6.0.347
   better-sqlite3: ^12.11.1
   better-sqlite3-prebuilt: npm:better-sqlite3@^13.2.0
+  chardet: ^2.2.3
   commander: ^14.0.3
   cross-spawn: ^7.0.6
+  csv-parse: ^7.0.3
+  csv-stringify: ^6.9.0
   env-paths: ^4.0.0
+  iconv-lite: ^1.1.0
   kysely: ^0.28.21
   lru-cache: ^11.2.0
   zod: ^4.6.7

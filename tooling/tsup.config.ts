@@ -1,3 +1,7 @@
 import { library } from './presets/tsup.js';
 
-export default library({ bench: 'bench/main.ts', 'mock-server': 'bench/mock-server.ts' });
+export default library({
+  bench: 'bench/main.ts',
+  'mock-server': 'bench/mock-server.ts',
+  'only-parse': 'bench/only-parse.ts',
+});

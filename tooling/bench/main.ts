@@ -6,12 +6,14 @@ import { installPeers } from './peers.js';
 import { bookshelfSuite } from './suites/bookshelf.js';
 import { chatSuite } from './suites/chat.js';
 import { gatewaySuite } from './suites/gateway.js';
+import { importsSuite } from './suites/imports.js';
 import { ordersSuite } from './suites/orders.js';
 
 const SUITES: Record<string, (folder: string) => Promise<void>> = {
   gateway: gatewaySuite,
   bookshelf: bookshelfSuite,
   orders: ordersSuite,
+  imports: importsSuite,
   chat: chatSuite,
 };
 

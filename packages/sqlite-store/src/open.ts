@@ -10,6 +10,8 @@ export interface DatabaseOptions extends Schema {
   path: string;
   /** `normal`, the default, survives a killed process. `full` survives a power cut too, and syncs the disk at each commit. */
   synchronous?: 'normal' | 'full';
+  /** How long a write waits for another process's, without blocking. The default is 5 s. */
+  lockTimeoutMs?: number;
 }
 
 /** Opens a database, creating and migrating it as needed. Any number of processes may do so at once. */
@@ -22,7 +24,7 @@ export async function openDatabase<Tables>(options: DatabaseOptions): Promise<Ky
     pool = new Pool(path);
     await migrate(pool, options);
     if (options.synchronous === 'full') pool.writer.exec('pragma synchronous = full');
-    const db = new Kysely<Tables>({ dialect: createDialect(pool) });
+    const db = new Kysely<Tables>({ dialect: createDialect(pool, options.lockTimeoutMs) });
     // Kysely's `destroy` skips a driver that has run no query, which would leave the file open.
     await sql`select 1`.execute(db);
     return db;

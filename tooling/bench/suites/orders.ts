@@ -5,7 +5,7 @@ import { approve } from '../../../apps/orders/src/shop/decisions.js';
 import { addOperator, knownOperator, unlock } from '../../../apps/orders/src/shop/operators.js';
 import { pendingOrder } from '../../../apps/orders/src/shop/orders.js';
 import { closeShop, openShop, type Shop, writing } from '../../../apps/orders/src/shop/shop.js';
-import { insertOrders, type NewOrder } from '../../../apps/orders/src/store/orders.js';
+import { insertOrders, type StoredOrder } from '../../../apps/orders/src/store/orders.js';
 import { interleave, median } from '../measure.js';
 import { appCli } from '../places.js';
 import { check, figure, printTable } from '../report.js';
@@ -24,7 +24,7 @@ interface Subject {
 const BATCH = 1000;
 const PASSPHRASE = 'for the benchmark';
 
-function orderOf(serial: number): NewOrder {
+function orderOf(serial: number): StoredOrder {
   return {
     id: `ORD-${serial}`,
     status: serial % 2 === 0 ? 'pending' : 'shipped',

@@ -1,8 +1,17 @@
-import { addBackupCommand, createProgram, jsonOption, runProgram, wholeNumber } from '@wary-mcp/contract-kit/command';
-import { Argument } from 'commander';
+import {
+  addBackupCommand,
+  addImportCommand,
+  createProgram,
+  jsonOption,
+  runProgram,
+  wholeNumber,
+} from '@wary-mcp/contract-kit/command';
+import { Argument, Option } from 'commander';
 import { backups } from '../library/library.js';
 import { recordKind } from '../model/problem.js';
 import { databasePath, VERSION } from '../settings.js';
+import { EXPORT_FORMATS, exportLibrary } from './export.js';
+import { importFile, shelf } from './import.js';
 import { CLIENTS, setup } from './setup.js';
 import { stats } from './stats.js';
 import { listTrash, purgeTrash, restoreFromTrash } from './trash.js';
@@ -21,6 +30,19 @@ export function runCommand(): Promise<void> {
     .addArgument(new Argument('<client>').choices(Object.keys(CLIENTS)))
     .addOption(jsonOption())
     .action(setup);
+
+  addImportCommand(program, "bring in another program's export, a table of books or Kindle clippings", importFile)
+    .option('--shelf <name>', 'the shelf for new books, made if need be (default: the default shelf)', shelf)
+    .option('--include-erased', 'add books again that were imported before, and then purged here');
+
+  program
+    .command('export')
+    .description('write the library out, without the trash')
+    .argument('[file]', 'a new file (default: standard output)')
+    .addOption(new Option('--format <format>', "default: by the file's ending, or else json").choices(EXPORT_FORMATS))
+    .option('--include-private', 'include private notes')
+    .option('--json', 'without a file, the same as --format json; with one, report as JSON')
+    .action(exportLibrary);
 
   program
     .command('stats')

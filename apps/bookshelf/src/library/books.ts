@@ -1,4 +1,5 @@
 import type { Book, BookFields } from '../model/book.js';
+import { changedFields } from '../model/edits.js';
 import { type BookPatch, details, MAX_TAGS, type NewBook } from '../model/inputs.js';
 import { bareIsbn } from '../model/isbn.js';
 import type { PublicNote } from '../model/note.js';
@@ -7,6 +8,7 @@ import { Refusal } from '../model/problem.js';
 import { nameKey } from '../model/words.js';
 import { findLookalikes, insertBook, saveBook, setBookTrashed } from '../store/books.js';
 import { insertNote } from '../store/notes.js';
+import { markEdited } from '../store/provenance.js';
 import { indexBook } from '../store/search.js';
 import type { Store } from '../store/tables.js';
 import { localDay, now } from './clock.js';
@@ -58,21 +60,18 @@ export async function updateBook(
   const shelf = await liveShelf(db, patch.shelfId ?? before.shelfId);
   const book = { ...applyPatch(before, patch, localDay()), id, shelfId: shelf.id, shelf: shelf.name };
 
-  let replacedReviewId: number | undefined;
-  if (before.review !== undefined && before.review !== book.review) {
-    const at = now();
-    replacedReviewId = await insertNote(db, {
-      book_id: id,
-      kind: 'review',
-      text: before.review,
-      private: 0,
-      created_at: at,
-      deleted_at: at,
-    });
-  }
+  await markEdited(db, id, changedFields(before, book));
+  return { before, book, replacedReviewId: await replaceBook(db, before, book) };
+}
+
+/** Saves and indexes a book. If that replaces a review, it returns the old one's id in the trash. */
+export async function replaceBook(db: Store, before: Book, book: Book): Promise<number | undefined> {
   await saveBook(db, book);
   await indexBook(db, book);
-  return { before, book, replacedReviewId };
+  if (before.review === undefined || before.review === book.review) return undefined;
+  const at = now();
+  const review = { book_id: book.id, kind: 'review', text: before.review, private: 0 } as const;
+  return insertNote(db, { ...review, created_at: at, deleted_at: at });
 }
 
 export async function deleteBook(db: Store, id: number): Promise<Book> {

@@ -71,7 +71,7 @@ export function pageOfPublicNotes(
   return pageByOffset(`notes ${bookId} ${trash}`, request, (slice) => listPublicNotes(db, bookId, trash, slice));
 }
 
-/** The only function in the library that returns the text of a private note. */
+/** The only function that a tool can reach which returns the text of a private note. */
 export async function getPrivateNotes(db: Store, bookId: number, request: PageRequest): Promise<Page<PrivateNote>> {
   await liveBook(db, bookId);
   return pageOfAll(`private ${bookId}`, request, await listPrivateNotes(db, bookId));

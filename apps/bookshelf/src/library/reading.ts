@@ -1,9 +1,9 @@
-import type { Book, Read, Status } from '../model/book.js';
+import type { Read, Status } from '../model/book.js';
+import type { Reading } from '../model/incoming.js';
 import { type BookPatch, MAX_READS } from '../model/inputs.js';
 import { Refusal } from '../model/problem.js';
 import { localDay } from './clock.js';
 
-export type Reading = Pick<Book, 'status' | 'reads' | 'progress'>;
 type Report = Pick<BookPatch, 'status' | 'startedOn' | 'finishedOn' | 'reads' | 'progress'>;
 
 const contradiction = (detail: string): Refusal => new Refusal({ type: 'contradiction', detail });

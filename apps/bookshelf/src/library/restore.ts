@@ -2,6 +2,7 @@ import type { Book } from '../model/book.js';
 import type { RecordKind } from '../model/problem.js';
 import { saveBook, setBookTrashed } from '../store/books.js';
 import { changeNote, findEarlierText, type NoteRow, removeNote } from '../store/notes.js';
+import { markEdited } from '../store/provenance.js';
 import { indexBook } from '../store/search.js';
 import { changeShelf, findShelves } from '../store/shelves.js';
 import type { Store } from '../store/tables.js';
@@ -77,6 +78,7 @@ async function swapReview(db: Store, book: Book, earlier: NoteRow): Promise<Rest
   if (book.review === undefined) await removeNote(db, earlier.id);
   else await changeNote(db, earlier.id, { text: book.review, deleted_at: now() });
   const restored = { ...book, review: earlier.text };
+  await markEdited(db, book.id, ['review']);
   await saveBook(db, restored);
   await indexBook(db, restored);
   const displaced = book.review === undefined ? '' : ' The later one is now in the trash.';

@@ -14,6 +14,7 @@ let termPattern: RegExp | undefined;
 
 /** The form in which names are compared: letter case and spacing do not count, but accents do. */
 export function nameKey(name: string): string {
+  if (!NOT_ASCII.test(name)) return name.toLowerCase().replace(/\s+/g, ' ').trim();
   // Going through upper case also joins ß with ss, and final with medial sigma.
   return name.normalize('NFKC').toLowerCase().toUpperCase().toLowerCase().replace(/\s+/g, ' ').trim();
 }

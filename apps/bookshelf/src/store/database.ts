@@ -8,7 +8,13 @@ import {
 import { migrations } from './migrations.js';
 import type { Store, Tables } from './tables.js';
 
-const optionsFor = (path: string): DatabaseOptions => ({ path, applicationId: 'BOOK', migrations });
+const optionsFor = (path: string): DatabaseOptions => ({
+  path,
+  applicationId: 'BOOK',
+  migrations,
+  // Long enough to wait out a large import.
+  lockTimeoutMs: 120_000,
+});
 
 export const openStore = (path: string): Promise<Store> => openDatabase<Tables>(optionsFor(path));
 

@@ -1,11 +1,7 @@
-import { fold } from '../model/words.js';
+import { wordsOf } from '../model/works.js';
 
 const MAX_KEY_CHARS = 64;
 
-const wordsOf = (text: string): string[] =>
-  fold(text)
-    .replace(/['’]/g, '')
-    .match(/[\p{L}\p{N}\p{M}+#]+/gu) ?? [text];
 const toKey = (words: string[]): string => words.join(' ').slice(0, MAX_KEY_CHARS).toWellFormed();
 
 /** Sorts and matches titles as a library does, without a leading English article. */

@@ -94,4 +94,34 @@ const LIBRARY = [
   )`,
 ];
 
-export const migrations: Migration[] = [sqlMigration('001-library', LIBRARY)];
+const IMPORTS = [
+  'create table identity (id text not null) strict',
+  'insert into identity values (lower(hex(randomblob(8))))',
+
+  // No foreign key, since an origin outlives its book. No index, since it is only ever read whole.
+  `create table origins (
+    id integer primary key,
+    source text not null,
+    key text not null,
+    book_id integer not null,
+    work text not null,
+    digest text not null,
+    as_of text not null,
+    stage integer not null,
+    tags text not null
+  ) strict`,
+  `create table edits (
+    book_id integer references books on delete cascade,
+    field text,
+    here integer not null,
+    primary key (book_id, field)
+  ) strict, without rowid`,
+  `create table imported_notes (
+    book_id integer references books on delete cascade,
+    digest text,
+    slot text,
+    primary key (book_id, digest)
+  ) strict, without rowid`,
+];
+
+export const migrations: Migration[] = [sqlMigration('001-library', LIBRARY), sqlMigration('002-imports', IMPORTS)];

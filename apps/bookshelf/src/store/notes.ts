@@ -1,4 +1,5 @@
 import { randomInt } from 'node:crypto';
+import { insertRows } from '@wary-mcp/sqlite-store';
 import type { Insertable, Selectable, Updateable } from 'kysely';
 import type { PrivateNote, PublicNote } from '../model/note.js';
 import type { NotesTable, Store } from './tables.js';
@@ -30,6 +31,21 @@ const COLUMNS = [
   'version_of',
   'deleted_at',
 ] as const;
+
+export type NewNoteRow = Omit<NoteRow, 'id' | 'version_of' | 'deleted_at'>;
+
+export function insertNotes(db: Store, notes: NewNoteRow[]): Promise<void> {
+  return insertRows(
+    db,
+    'notes',
+    notes.map((note) => ({ id: newNoteId(), ...note })),
+  );
+}
+
+/** Private ones and the trash too, so this is for the owner's imports and exports only. */
+export function everyNoteOf(db: Store, bookIds: number[]): Promise<NoteRow[]> {
+  return db.selectFrom('notes').select(COLUMNS).where('book_id', 'in', bookIds).orderBy('position').execute();
+}
 
 export function findNote(db: Store, id: number): Promise<NoteRow | undefined> {
   return db.selectFrom('notes').select(COLUMNS).where('id', '=', id).executeTakeFirst();

@@ -1,25 +1,41 @@
+import { insertRows } from '@wary-mcp/sqlite-store';
 import { type RawBuilder, sql } from 'kysely';
 import type { Book } from '../model/book.js';
 import { toIsbn13 } from '../model/isbn.js';
 import { tokensOf } from '../model/words.js';
 import { selectBooks, toBook } from './book-rows.js';
-import type { Store } from './tables.js';
+import { findBooks, type NumberedBook } from './books.js';
+import type { Store, Tables } from './tables.js';
 
 export type Matching = 'words' | 'prefixes';
 
 /** Indexes a book as it is now. Private notes never enter the index, so no hit, miss or rank can depend on one. */
 export async function indexBook(db: Store, book: Book): Promise<void> {
-  const notes = await publicTexts(db, book.id);
-  const column = (...texts: (string | undefined)[]): string => texts.flatMap((text) => tokensOf(text ?? '')).join(' ');
-  const row = {
+  await db
+    .replaceInto('search')
+    .values(searchRow(book, await publicTexts(db, book.id)))
+    .execute();
+}
+
+/** Indexes books that were not indexed before, given the texts of their public notes. */
+export function indexNewBooks(db: Store, books: [book: NumberedBook, publicTexts: string[]][]): Promise<void> {
+  return insertRows(
+    db,
+    'search',
+    books.map(([book, texts]) => searchRow(book, texts)),
+  );
+}
+
+function searchRow(book: NumberedBook, notes: string[]): Tables['search'] {
+  const column = (...texts: (string | undefined)[]): string => tokensOf(texts.join('\n')).join(' ');
+  return {
     rowid: book.id,
     title: column(book.title),
-    authors: column(book.author, ...book.otherAuthors),
+    authors: column(book.author, book.otherAuthors.join('\n')),
     series: column(book.series),
-    tags: column(...book.tags),
+    tags: column(book.tags.join('\n')),
     body: column(toIsbn13(book.isbn ?? ''), book.review, notes.join('\n')),
   };
-  await db.replaceInto('search').values(row).execute();
 }
 
 export async function publicTexts(db: Store, bookId: number): Promise<string[]> {
@@ -80,6 +96,6 @@ export async function searchRows(
   if (!rows[0]) return { books: [], total: 0 };
 
   const ids = rows.map(({ id }) => id);
-  const books = (await selectBooks(db).where('id', 'in', ids).execute()).map(toBook);
+  const books = await findBooks(db, ids);
   return { books: books.sort((one, other) => ids.indexOf(one.id) - ids.indexOf(other.id)), total: rows[0].total };
 }

@@ -55,12 +55,31 @@ export interface NotesTable {
   deleted_at: string | null;
 }
 
+interface OriginsTable {
+  id: Generated<number>;
+  source: string;
+  key: string;
+  book_id: number;
+  work: string;
+  digest: string;
+  as_of: string;
+  stage: number;
+  /** A JSON array. */
+  tags: string;
+}
+
 export interface Tables {
   shelves: ShelvesTable;
   books: BooksTable;
   notes: NotesTable;
   /** The notes that are not private. Whatever lists, counts or indexes notes reads them here. */
   public_notes: NotesTable;
+  identity: { id: string };
+  origins: OriginsTable;
+  /** The parts of a book that a person has changed: `here`, or in the library whose export it came in. */
+  edits: { book_id: number; field: string; here: Flag };
+  /** Every note that a file has ever brought, so that none comes back after it is changed or deleted. */
+  imported_notes: { book_id: number; digest: string; slot: string | null };
   // The rest are indexes, derived from `books` and `public_notes`.
   book_counts: { shelf_id: number; status: Status; books: number };
   book_tags: { book_id: number; tag: string; tag_key: string };

@@ -1,5 +1,5 @@
 import { confirm, type Format, report, tell } from '@wary-mcp/contract-kit/command';
-import { orderLine, orderText } from '../model/order.js';
+import { itemLines, orderFacts, orderLine } from '../model/order-text.js';
 import * as decisions from '../shop/decisions.js';
 import { knownOperator } from '../shop/operators.js';
 import { knownOrder, pendingOrder } from '../shop/orders.js';
@@ -13,7 +13,7 @@ export function approve(orderId: string, options: Deciding & { ttl: number; yes?
   return withShop(async (shop) => {
     knownOperator(shop, options.as);
     const order = await pendingOrder(shop, orderId);
-    tell(`${orderText(order)}\n`);
+    tell([...orderFacts(order), ...itemLines(order), ''].join('\n'));
     if (!options.yes) await confirm(`Let an assistant cancel ${orderId}, once, within ${options.ttl} seconds?`);
 
     const signer = await signIn(shop, options.as);

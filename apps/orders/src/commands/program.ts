@@ -1,12 +1,21 @@
-import { addBackupCommand, createProgram, jsonOption, runProgram, wholeNumber } from '@wary-mcp/contract-kit/command';
+import {
+  addBackupCommand,
+  addImportCommand,
+  createProgram,
+  jsonOption,
+  runProgram,
+  wholeNumber,
+} from '@wary-mcp/contract-kit/command';
 import { type Command, InvalidArgumentError } from 'commander';
 import * as z from 'zod';
 import { DEFAULT_TTL_SECONDS, MAX_REASON_CHARS, MAX_TTL_SECONDS } from '../model/approval.js';
+import { FIELDS } from '../model/import.js';
 import { operatorName } from '../model/operators.js';
 import { orderId } from '../model/order.js';
 import { readPlaces, VERSION } from '../settings.js';
 import { backups } from '../shop/records.js';
 import * as decisions from './decisions.js';
+import * as importing from './import.js';
 import * as operators from './operators.js';
 import * as outbox from './outbox.js';
 import * as records from './records.js';
@@ -41,6 +50,15 @@ export function runCommand(): Promise<void> {
   program.addHelpText('after', `\nThe database is ${database}. ORDERS_DB_PATH moves it.`);
 
   add(program, 'seed', 'load fictional orders into an empty database').action(records.seed);
+
+  addImportCommand(program, "bring in a shop's export of its orders, or bring them up to date", importing.importFile)
+    .option(
+      '--map <field=column>',
+      `which column holds a field; repeat it. Fields: ${FIELDS.join(', ')}`,
+      importing.mapping,
+    )
+    .option('--status <words=status>', "what one of the shop's statuses means here; repeat it", importing.meaning)
+    .option('--currency <code>', 'the currency of orders that name none', importing.currency);
 
   const operator = program.command('operator').description('manage the people who may approve');
   add(operator, 'add', 'make a key for a new operator')

@@ -38,13 +38,16 @@ export type Rejection =
   | 'order_changed'
   | 'not_granted';
 
-/** What an approval to cancel `order` is bound to. The digest covers everything that the operator is shown. */
+/** What an approval to cancel `order` is bound to. The digest covers all that the operator is shown but the data's age. */
 export function bindingOf(order: Order): { action: string; subject: string; digest: string } {
-  const { id, status, customer, placedAt, currency, totalMinor, items } = order;
-  const lines = items.map(({ name, quantity, unitPriceMinor }) => [name, quantity, unitPriceMinor]);
+  const { id, status, customer, placedAt, currency, totalMinor, items, reference, shopStatus } = order;
+  const lines = items.map((item) => [item.name, item.quantity, item.unitPriceMinor, item.totalMinor]);
   return {
     action: CANCEL,
     subject: id,
-    digest: hash('sha256', JSON.stringify([id, status, customer, placedAt, currency, totalMinor, lines])),
+    digest: hash(
+      'sha256',
+      JSON.stringify([id, status, customer, placedAt, currency, totalMinor, lines, reference, shopStatus]),
+    ),
   };
 }

@@ -1,12 +1,14 @@
 import * as z from 'zod';
-import { formatMoney } from './money.js';
 
 /** An id becomes part of a file name, so nothing outside this pattern gets past the edge. */
 export const orderId = z
   .string()
   .min(1)
   .max(65)
-  .regex(/^#?[A-Za-z0-9-]{1,64}$/, 'must be 1 to 64 ASCII letters, digits or hyphens')
+  .regex(
+    /^#?[A-Za-z0-9-]{1,64}$/,
+    'must be 1 to 64 ASCII letters, digits or hyphens; list_orders finds any other by its reference',
+  )
   .overwrite((id) => id.replace(/^#/, ''))
   .describe("The order's id, such as ORD-1001. A leading # is dropped.");
 
@@ -15,20 +17,35 @@ export type Status = z.infer<typeof status>;
 
 const minorUnits = z.number().describe("In the currency's minor units, such as cents.");
 
-/** An order as an assistant may see it. It has no field for an address or a phone number. */
+const item = z.object({
+  name: z.string(),
+  quantity: z.number().optional(),
+  unitPriceMinor: minorUnits.optional(),
+  totalMinor: minorUnits.optional().describe('The price of the whole line, where no exact price of one is known.'),
+});
+export type Item = z.infer<typeof item>;
+
+/** An order as an assistant may see it. It has no field for an address or a phone number. What is not known is left out. */
 export const order = z.object({
   id: z.string(),
+  reference: z.string().optional().describe("The shop's own id, where that could not be used as ours."),
   status,
+  shopStatus: z.string().optional().describe("The status in the shop's own words."),
   customer: z.string(),
-  placedAt: z.string(),
+  placedAt: z.string().optional(),
   currency: z.string(),
-  totalMinor: minorUnits,
-  items: z.array(z.object({ name: z.string(), quantity: z.number(), unitPriceMinor: minorUnits })),
+  totalMinor: minorUnits.optional(),
+  items: z.array(item),
   cancelledAt: z.string().optional(),
+  exportedAt: z
+    .string()
+    .optional()
+    .describe('When the file that it came in was saved. The shop may have changed it since.'),
+  importedAt: z.string().optional(),
 });
 export type Order = z.infer<typeof order>;
 
-export const listedOrder = order.omit({ items: true });
+export const listedOrder = order.omit({ items: true, exportedAt: true, importedAt: true });
 export type ListedOrder = z.infer<typeof listedOrder>;
 
 /** Where permission to cancel a pending order stands. */
@@ -48,26 +65,8 @@ export type OrderView = z.infer<typeof orderView>;
 export interface OrderFilter {
   status?: Status;
   customer?: string;
+  reference?: string;
   /** UTC days, both included. */
   from?: string;
   to?: string;
-}
-
-/** Customers write their own names, so one stays on its line and cannot pass for ours. */
-const inline = (text: string, limit: number): string =>
-  JSON.stringify([...text].length > limit ? `${[...text].slice(0, limit).join('')}…` : text);
-
-export function orderLine(
-  { id, status, customer, placedAt, totalMinor, currency }: ListedOrder,
-  nameChars = 40,
-): string {
-  return `${id}: ${status}, ${formatMoney(totalMinor, currency)}, placed ${placedAt.slice(0, 16)}Z by ${inline(customer, nameChars)}`;
-}
-
-export function orderText(whole: Order): string {
-  const items = whole.items.map(
-    ({ name, quantity, unitPriceMinor }) =>
-      `  ${quantity} x ${inline(name, 500)} at ${formatMoney(unitPriceMinor, whole.currency)}`,
-  );
-  return [orderLine(whole, 500), ...items].join('\n');
 }

@@ -43,7 +43,7 @@ export async function deliver(
         last_error: error,
         next_attempt_at: fromNow(backoffSeconds(event.attempts)),
       });
-    else await settle(shop, event, 'webhook', 'delivered');
+    else await writing(shop, (trx) => settle(trx, event, 'webhook', 'delivered'));
     deliveries.push({ id: event.id, type: event.type, orderId: event.order_id, error });
   }
   return deliveries;
@@ -52,16 +52,20 @@ export async function deliver(
 /** Records that staff have entered a cancellation in the shop's own system. It will not be sent after that. */
 export async function markEntered(shop: Shop, orderId: string, actor: string): Promise<void> {
   const [event] = await cancellationEvents(shop.db, orderId);
-  if (!event || !(await settle(shop, event, actor, 'entered_by_hand')))
+  if (!event || !(await writing(shop, (trx) => settle(trx, event, actor, 'entered_by_hand'))))
     throw new Error(`No cancellation of ${orderId} is waiting.`);
 }
 
-function settle(outside: Shop, { id, type, order_id }: OutboxEvent, actor: string, outcome: string): Promise<boolean> {
-  return writing(outside, async (shop) => {
-    const wasWaiting = await markEventDone(shop.db, id, now());
-    if (wasWaiting) await audit(shop, { event: 'outbox', actor, subject: order_id, outcome, detail: { type, id } });
-    return wasWaiting;
-  });
+/** Takes an event out of the outbox, in the caller's transaction. Returns false if it was out already. */
+export async function settle(
+  shop: Pick<Shop, 'db'>,
+  { id, type, order_id }: OutboxEvent,
+  actor: string,
+  outcome: string,
+): Promise<boolean> {
+  const wasWaiting = await markEventDone(shop.db, id, now());
+  if (wasWaiting) await audit(shop, { event: 'outbox', actor, subject: order_id, outcome, detail: { type, id } });
+  return wasWaiting;
 }
 
 /** 2 s, doubling up to an hour, with jitter. It never gives up, because the shop must hear of a cancellation. */

@@ -1,5 +1,5 @@
 import type { Status } from '../model/order.js';
-import { countOrders, insertOrders, type NewOrder } from '../store/orders.js';
+import { countOrders, insertOrders, type StoredOrder } from '../store/orders.js';
 import { audit, fromNow, type Shop, writing } from './shop.js';
 
 type Item = [quantity: number, name: string, unitPriceMinor: number];
@@ -18,7 +18,7 @@ const SAMPLES: [status: Status, customer: string, currency: string, ...items: It
 
 /** Loads sample orders into an empty database, and returns how many. */
 export function seed(outside: Shop): Promise<number> {
-  const orders = SAMPLES.map(([status, customer, currency, ...lines], index): NewOrder => {
+  const orders = SAMPLES.map(([status, customer, currency, ...lines], index): StoredOrder => {
     const daysAgo = SAMPLES.length - index;
     const items = lines.map(([quantity, name, unitPriceMinor]) => ({ name, quantity, unitPriceMinor }));
     return {

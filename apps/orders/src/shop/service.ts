@@ -17,6 +17,7 @@ export interface Service {
 
 const DELIVER_EVERY_MS = 1000;
 const TIDY_EVERY_MS = 60_000;
+const FIRST_TIDY_MS = 250;
 /** How long a cancellation's answer waits, in the hope of saying that the shop has been told. */
 const FIRST_ATTEMPT_MS = 2000;
 
@@ -41,7 +42,8 @@ export async function startService(settings: Settings): Promise<Service> {
     setInterval(deliverDue, DELIVER_EVERY_MS),
     setInterval(() => tidy(shop).catch(ignore), TIDY_EVERY_MS),
   ];
-  await tidy(shop).catch(ignore);
+  // An import may hold the write lock for many seconds, and reads must not wait for that.
+  await Promise.race([tidy(shop).catch(ignore), sleep(FIRST_TIDY_MS, undefined, { ref: false })]);
 
   return {
     listOrders: (query) => listOrders(shop, query),

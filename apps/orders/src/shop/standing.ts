@@ -9,9 +9,10 @@ import type { Shop } from './shop.js';
 /** How long a request waits for an answer, and a denial stands. */
 export const WEEK_SECONDS = 7 * 86_400;
 
-/** Once the rule is on, an order in a currency that it does not cover needs two. */
+/** Once the rule is on, an order needs two if its currency is not covered or its total is not known. */
 export function signaturesNeeded({ twoPersonAbove }: Settings, { currency, totalMinor }: Order): 1 | 2 {
   if (!twoPersonAbove) return 1;
+  if (totalMinor === undefined) return 2;
   const threshold =
     twoPersonAbove.find((each) => each.currency === currency) ?? twoPersonAbove.find((each) => !each.currency);
   return threshold && totalMinor <= Math.round(threshold.amount * 10 ** decimalsOf(currency)) ? 1 : 2;

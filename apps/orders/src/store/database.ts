@@ -15,6 +15,8 @@ const optionsFor = (path: string): DatabaseOptions => ({
   applicationId: 'ORDR',
   migrations,
   synchronous: 'full',
+  // Long enough to wait out a large import.
+  lockTimeoutMs: 120_000,
 });
 
 export const openStore = (path: string): Promise<Store> => openDatabase<Tables>(optionsFor(path));

@@ -52,4 +52,14 @@ export const migrations: Migration[] = [
     'create index outbox_by_order on outbox (order_id)',
     'create index outbox_waiting on outbox (position) where done_at is null',
   ]),
+  sqlMigration('002-imports', [
+    // A file's total may be unreadable, and SQLite cannot drop "not null" from a column.
+    'alter table orders rename column total_minor to old_total',
+    'alter table orders add column total_minor integer',
+    'update orders set total_minor = old_total',
+    'alter table orders drop column old_total',
+    ...['reference', 'shop_status', 'source', 'exported_at', 'imported_at'].map(
+      (name) => `alter table orders add column ${name} text`,
+    ),
+  ]),
 ];

@@ -1,26 +1,50 @@
-import { type Expression, type ExpressionBuilder, type Selectable, type SqlBool, sql } from 'kysely';
+import { insertRows } from '@wary-mcp/sqlite-store';
+import { type Expression, type ExpressionBuilder, type Insertable, type Selectable, type SqlBool, sql } from 'kysely';
 import type { Order, OrderFilter } from '../model/order.js';
+import { idFor } from '../model/reference.js';
 import type { OrdersTable, Store, Tables } from './tables.js';
 
-export type NewOrder = Order & { email?: string };
+/** An order with what no tool shows. */
+export type StoredOrder = Order & { email?: string; source?: string };
 
 /** A place in the list, which runs newest first. */
 export type Position = [placedAt: string, number: number];
 
-const ROWS_PER_INSERT = 500;
-
 function toOrder(row: Selectable<OrdersTable>): Order {
   const { id, status, customer, currency } = row;
-  const cancelledAt = row.cancelled_at ?? undefined;
   return {
     id,
+    reference: row.reference ?? undefined,
     status,
+    shopStatus: row.shop_status ?? undefined,
     customer,
-    placedAt: row.placed_at,
+    placedAt: row.placed_at || undefined,
     currency,
-    totalMinor: row.total_minor,
+    totalMinor: row.total_minor ?? undefined,
     items: JSON.parse(row.items),
-    cancelledAt,
+    cancelledAt: row.cancelled_at ?? undefined,
+    exportedAt: row.exported_at ?? undefined,
+    importedAt: row.imported_at ?? undefined,
+  };
+}
+
+function toRow(order: StoredOrder): Insertable<OrdersTable> {
+  const { id, status, customer, currency } = order;
+  return {
+    id,
+    reference: order.reference ?? null,
+    status,
+    shop_status: order.shopStatus ?? null,
+    customer,
+    email: order.email ?? null,
+    placed_at: order.placedAt ?? '',
+    currency,
+    total_minor: order.totalMinor ?? null,
+    items: JSON.stringify(order.items),
+    cancelled_at: order.cancelledAt ?? null,
+    source: order.source ?? null,
+    exported_at: order.exportedAt ?? null,
+    imported_at: order.importedAt ?? null,
   };
 }
 
@@ -29,24 +53,25 @@ export async function findOrder(db: Store, id: string): Promise<Order | undefine
   return row && toOrder(row);
 }
 
-export async function insertOrders(db: Store, orders: NewOrder[]): Promise<void> {
-  const rows = orders.map(({ id, status, customer, email, placedAt, currency, totalMinor, items, cancelledAt }) => ({
-    id,
-    status,
-    customer,
-    currency,
-    email: email ?? null,
-    items: JSON.stringify(items),
-    placed_at: placedAt,
-    total_minor: totalMinor,
-    cancelled_at: cancelledAt ?? null,
-  }));
-  for (let start = 0; start < rows.length; start += ROWS_PER_INSERT) {
-    await db
-      .insertInto('orders')
-      .values(rows.slice(start, start + ROWS_PER_INSERT))
-      .execute();
-  }
+export async function findStoredOrders(db: Store, ids: string[]): Promise<StoredOrder[]> {
+  const rows = await db.selectFrom('orders').selectAll().where('id', 'in', ids).execute();
+  return rows.map((row) =>
+    Object.assign(toOrder(row), { email: row.email ?? undefined, source: row.source ?? undefined }),
+  );
+}
+
+export function insertOrders(db: Store, orders: StoredOrder[]): Promise<void> {
+  return insertRows(db, 'orders', orders.map(toRow));
+}
+
+export async function saveOrder(db: Store, order: StoredOrder): Promise<void> {
+  const { id, ...row } = toRow(order);
+  await db.updateTable('orders').set(row).where('id', '=', id).execute();
+}
+
+/** Records that a newer file has confirmed these orders as they are. */
+export async function markFresh(db: Store, ids: string[], exported_at: string, imported_at: string): Promise<void> {
+  if (ids.length > 0) await db.updateTable('orders').set({ exported_at, imported_at }).where('id', 'in', ids).execute();
 }
 
 export async function markCancelled(db: Store, id: string, at: string): Promise<void> {
@@ -69,9 +94,9 @@ export async function listOrderRows(
 }
 
 export async function countOrders(db: Store, filter: OrderFilter = {}): Promise<number> {
-  const { status, customer, from, to } = filter;
+  const { status, customer, reference, from, to } = filter;
   const query =
-    (customer ?? from ?? to) === undefined
+    (customer ?? reference ?? from ?? to) === undefined
       ? db
           .selectFrom('order_counts')
           .select(db.fn.sum<number>('orders').as('orders'))
@@ -85,12 +110,14 @@ export async function countOrders(db: Store, filter: OrderFilter = {}): Promise<
 
 function matches(
   eb: ExpressionBuilder<Tables, 'orders'>,
-  { status, customer, from, to }: OrderFilter,
+  { status, customer, reference, from, to }: OrderFilter,
 ): Expression<SqlBool> {
   const conditions: Expression<SqlBool>[] = [];
   // With a customer, their few orders are the place to start, so "+" keeps SQLite off the index on status.
   if (status) conditions.push(eb(sql.raw(customer ? '+status' : 'status'), '=', status));
-  if (from) conditions.push(eb('placed_at', '>=', from));
+  if (reference) conditions.push(eb('id', '=', idFor(reference)));
+  // An order whose date is not known is in no range.
+  if (from ?? to) conditions.push(eb('placed_at', '>=', from ?? '0'));
   // In a timestamp a "T" follows the day, so this takes in the whole of it.
   if (to) conditions.push(eb('placed_at', '<', `${to}U`));
   if (customer)

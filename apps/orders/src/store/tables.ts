@@ -9,12 +9,19 @@ export interface OrdersTable {
   customer: string;
   /** Only for finding a customer's orders. Postal addresses and phone numbers are not stored at all. */
   email: string | null;
+  /** Empty if it is not known, which sorts last. */
   placed_at: string;
   currency: string;
-  total_minor: number;
+  total_minor: number | null;
   cancelled_at: string | null;
   /** A JSON array. */
   items: string;
+  reference: string | null;
+  shop_status: string | null;
+  /** The format of the file that it last came in. */
+  source: string | null;
+  exported_at: string | null;
+  imported_at: string | null;
 }
 
 export interface OutboxTable {

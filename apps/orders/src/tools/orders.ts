@@ -1,6 +1,7 @@
 import { defineTool } from '@wary-mcp/contract-kit';
 import * as z from 'zod';
-import { listedOrder, orderId, orderLine, orderView, status } from '../model/order.js';
+import { listedOrder, orderId, orderView, status } from '../model/order.js';
+import { orderLine } from '../model/order-text.js';
 import type { Service } from '../shop/service.js';
 import { viewText } from './words.js';
 
@@ -23,6 +24,13 @@ export const listOrders = defineTool({
       .max(200)
       .optional()
       .describe("Words from the customer's name, or their email address."),
+    reference: z
+      .string()
+      .trim()
+      .min(1)
+      .max(200)
+      .optional()
+      .describe('Only the order that the shop calls this, such as EN_1001.'),
     from: day.optional().describe('Only orders placed on or after this UTC day, as YYYY-MM-DD.'),
     to: day.optional().describe('Only orders placed on or before this UTC day, as YYYY-MM-DD.'),
     limit: z.int().min(1).max(100).default(20).describe('How many to return.'),

@@ -1,4 +1,5 @@
-import { type OrderView, orderText, type Standing } from '../model/order.js';
+import type { OrderView, Standing } from '../model/order.js';
+import { itemLines, orderFacts } from '../model/order-text.js';
 import { type Problem, Refusal } from '../model/problem.js';
 
 // Everything here is read by a model. It never names the command that approves, because a model with a shell would run it.
@@ -22,14 +23,13 @@ function standingText({ state, until, reason }: Standing): string {
 
 /** What matters most comes before the items, so that a cut cannot hide it. */
 export function viewText(view: OrderView): string {
-  const [headline, ...items] = orderText(view).split('\n');
   const told = view.shopTold === undefined ? undefined : view.shopTold ? 'The shop has been told.' : SHOP_NOT_TOLD;
   const facts = [
     view.cancelledAt && `Cancelled at ${view.cancelledAt}.`,
     told,
     view.approval && standingText(view.approval),
   ];
-  return [headline, ...facts.filter(Boolean), 'Items:', ...items].join('\n');
+  return [...orderFacts(view), ...facts.filter(Boolean), 'Items:', ...itemLines(view)].join('\n');
 }
 
 /** The one place where an error becomes words for a model. Whatever it does not know is masked. */

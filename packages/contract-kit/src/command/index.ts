@@ -1,5 +1,6 @@
 // What a server's own commands need: exit codes, and output that other people's text cannot act in.
 export { addBackupCommand } from './backup.js';
-export { type Format, report, table, tell } from './output.js';
+export { addImportCommand, type ImportOptions } from './import.js';
+export { type Format, inert, report, table, tell } from './output.js';
 export { createProgram, jsonOption, runProgram, UsageError, wholeNumber } from './program.js';
 export { askSecret, confirm } from './prompts.js';

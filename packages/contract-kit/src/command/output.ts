@@ -1,5 +1,5 @@
 /** Spells out controls, other than tab and line feed, and the marks that reorder text on screen. JSON keeps its value. */
-function inert(text: string): string {
+export function inert(text: string): string {
   const spell = (mark: string): string => `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`;
   return text.replace(/[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu, spell);
 }

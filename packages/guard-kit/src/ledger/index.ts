@@ -6,6 +6,7 @@ export {
   expireApprovals,
   findApproval,
   grantApproval,
+  isAnyOverdue,
   liveApprovals,
   requestApproval,
   revokeApprovals,

@@ -1,0 +1,18 @@
+import type { Book } from '../../model/book.js';
+import type { ExportedNote } from '../../model/export-file.js';
+import type { IncomingShelf, Provenance } from '../../model/incoming.js';
+
+/** A book with all that may be written of it. Private notes are in it only if they were asked for. */
+export interface WholeBook {
+  key: string;
+  book: Book;
+  notes: ExportedNote[];
+  provenance: Provenance;
+}
+
+/** How one format writes a library, a part at a time. */
+export interface Layout {
+  head(shelves: IncomingShelf[]): string;
+  book(book: WholeBook, index: number): string;
+  tail: string;
+}

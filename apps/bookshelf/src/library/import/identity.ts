@@ -1,0 +1,54 @@
+import { hash } from 'node:crypto';
+import type { Read } from '../../model/book.js';
+import { type IncomingBook, type Origin, UNKNOWN_AUTHOR } from '../../model/incoming.js';
+import type { NewNote } from '../../model/inputs.js';
+import { toIsbn13 } from '../../model/isbn.js';
+import { workKey } from '../../model/works.js';
+
+/** A book of a file, with what is needed to find it here and to tell whether it has changed. */
+export interface Entry {
+  book: IncomingBook;
+  isbn13: string | undefined;
+  origin: Origin;
+}
+
+const NO_ID = '~';
+
+const digestOf = (text: string): string => hash('sha256', text, 'base64url').slice(0, 16);
+
+export const workDigest = (title: string, author = UNKNOWN_AUTHOR): string => digestOf(workKey(title, author));
+
+export const noteDigest = ({ text, location }: { text: NewNote['text']; location?: string | null }): string =>
+  digestOf(`${location ?? ''}\n${text}`);
+
+export const hasSourceId = ({ key }: Origin): boolean => !key.startsWith(NO_ID);
+
+/** The key under which our export names a book that came from no other library's. */
+export const ownKey = (libraryId: string, bookId: number): string => `${libraryId}-${bookId}`;
+
+/** It only grows as a reader goes on: by one for starting a read, and by one more for ending it. */
+export const stageOf = (reads: Read[]): number => 2 * reads.length - (reads.at(-1)?.outcome === 'reading' ? 1 : 0);
+
+export function entryOf(book: IncomingBook, source: string, asOf: string): Entry {
+  const { sourceId, details, reading, tags } = book;
+  const work = workDigest(details.title, details.author);
+  const isbn13 = details.isbn && toIsbn13(details.isbn);
+  // Notes stay out of the digest, which an export without private notes hands on.
+  const digest = digestOf(JSON.stringify([details, reading, tags]));
+  const key = sourceId ?? `${NO_ID}${work}${isbn13 ?? ''}`;
+  return {
+    book,
+    isbn13,
+    origin: { source, key, work, digest, asOf, stage: stageOf(reading?.reads ?? []), tags: tags ?? [] },
+  };
+}
+
+export function latestDayIn(books: IncomingBook[]): string {
+  let latest = '';
+  for (const { addedAt = '', reading } of books) {
+    if (addedAt > latest) latest = addedAt;
+    for (const { startedOn = '', finishedOn = startedOn } of reading?.reads ?? [])
+      if (finishedOn > latest) latest = finishedOn;
+  }
+  return latest.slice(0, 10);
+}

@@ -1,0 +1,158 @@
+import { batches } from '@wary-mcp/sqlite-store';
+import type { Book } from '../../model/book.js';
+import { changedFields, isSame, readingFacts } from '../../model/edits.js';
+import { DETAILS, KINDLE, type Origin, OWN_FORMAT } from '../../model/incoming.js';
+import { findBooks } from '../../store/books.js';
+import { everyNoteOf, insertNotes, type NoteRow } from '../../store/notes.js';
+import {
+  editsOf,
+  type ImportedNote,
+  importedNotesOf,
+  insertImportedNotes,
+  insertOrigins,
+  markEdited,
+  removeOrigins,
+} from '../../store/provenance.js';
+import { indexBook } from '../../store/search.js';
+import { replaceBook } from '../books.js';
+import { grouped } from '../grouped.js';
+import { updateNote } from '../notes.js';
+import { type Entry, hasSourceId } from './identity.js';
+import type { Match } from './match.js';
+import { isBlank, merge } from './merge.js';
+import { type Fate, fatesOf, memoryOf, noteRow } from './merge-notes.js';
+import { type Run, rowsOf } from './run.js';
+
+type Pair = [Entry, Match];
+
+/** Brings the books that the library already has up to date. */
+export async function updateBooks(run: Run, pairs: Pair[]): Promise<void> {
+  const { report, onProgress } = run;
+  const older = pairs.filter(isOlder).length;
+  if (older > 0)
+    report.notices.push(`${older} book(s) were left as they are, because a newer export has been imported.`);
+
+  const due: Pair[] = [];
+  for (const pair of pairs) {
+    if (!isOlder(pair) && (hasChanged(pair) || pair[0].book.notes.length > 0)) due.push(pair);
+    else report.unchanged += rowsOf(pair[0], report).length;
+  }
+  // Several of a Kindle's titles may be one book, and each must see what the one before it added.
+  for (const [batch, share] of batches(due, report.format === KINDLE ? 1 : undefined)) {
+    onProgress('writing', share);
+    await updateBatch(run, batch);
+  }
+}
+
+const hasChanged = ([{ origin }, { previous }]: Pair): boolean => origin.digest !== previous?.digest;
+
+/** An export has no date, so it is judged by the latest day that it names, and by how far the reading had come. */
+function isOlder(pair: Pair): boolean {
+  const [{ origin, book }, { previous }] = pair;
+  if (!previous || !hasChanged(pair) || origin.stage > previous.stage) return false;
+  if (origin.asOf && origin.asOf !== previous.asOf) return origin.asOf < previous.asOf;
+  return book.reading !== undefined && origin.stage < previous.stage;
+}
+
+async function updateBatch(run: Run, batch: Pair[]): Promise<void> {
+  const { db, report } = run;
+  const ids = batch.map(([, { bookId }]) => bookId);
+  const books = new Map((await findBooks(db, ids)).map((book) => [book.id, book]));
+  const edits = grouped(await editsOf(db, ids), ({ book_id }) => book_id);
+  const notes = grouped(await everyNoteOf(db, ids), ({ book_id }) => book_id);
+  const imported = grouped(await importedNotesOf(db, ids), ({ book_id }) => book_id);
+
+  for (const pair of batch) {
+    const [entry, { bookId }] = pair;
+    const local = books.get(bookId);
+    if (!local) throw new Error(`Book ${bookId} vanished during the import.`);
+    // An edit that came in an export of ours may be followed by a later one in the next.
+    const binding = edits.get(bookId)?.filter(({ here }) => here || report.format !== OWN_FORMAT);
+    const book = hasChanged(pair)
+      ? await updateFields(run, pair, local, binding?.map(({ field }) => field) ?? [])
+      : local;
+    const fates = await updateNotes(run, entry, book, notes.get(bookId) ?? [], imported.get(bookId) ?? []);
+
+    if (report.format === KINDLE)
+      for (const fate of fates) report[fate === 'known' ? 'unchanged' : fate === 'new' ? 'added' : 'updated']++;
+    else report[book === local && fates.every((fate) => fate === 'known') ? 'unchanged' : 'updated']++;
+  }
+
+  const changed = batch.filter((pair) => hasChanged(pair) && pair[1].standing !== 'own export');
+  await removeOrigins(
+    db,
+    changed.flatMap(([, { previous }]) => previous?.id ?? []),
+  );
+  await insertOrigins(
+    db,
+    changed.map((pair) => [pair[1].bookId, nextOrigin(pair)]),
+  );
+}
+
+/** What a file is silent on, having lost a column, stays as the source last gave it. */
+function nextOrigin([{ origin, book }, { previous }]: Pair): Origin {
+  if (!previous) return origin;
+  return {
+    ...origin,
+    key: hasSourceId(previous) && !hasSourceId(origin) ? previous.key : origin.key,
+    asOf: (origin.asOf > previous.asOf ? origin : previous).asOf,
+    stage: book.reading ? origin.stage : previous.stage,
+    tags: book.tags ?? previous.tags,
+  };
+}
+
+/** Returns `local` itself if nothing changes. */
+async function updateFields({ db, report }: Run, [entry, match]: Pair, local: Book, edits: string[]): Promise<Book> {
+  const typed = match.standing === 'unknown' ? typedByHand(local, entry) : [];
+  await markEdited(db, local.id, typed);
+  const { book, overruled } = merge(local, entry.book, match.previous, new Set([...edits, ...typed]));
+  if (overruled.length > 0 && report.format !== KINDLE)
+    report.warnings.push({
+      row: entry.book.row,
+      reason: `book ${local.id} keeps what was entered here: ${overruled.join(', ')}`,
+    });
+  if (changedFields(local, book).length === 0) return local;
+  await replaceBook(db, local, book);
+  return book;
+}
+
+/** What a person gave a new book is an edit like any other, unless the file says the same. */
+function typedByHand(local: Book, { book: { details, reading } }: Entry): string[] {
+  const fields = DETAILS.filter((field) => !isBlank(local[field]) && !isSame(local[field], details[field]));
+  const isBare = local.reads.length < 2 && local.reads.every(({ startedOn, finishedOn }) => !startedOn && !finishedOn);
+  const agrees =
+    reading && (isSame(readingFacts(local), readingFacts(reading)) || (isBare && local.status === reading.status));
+  return local.reads.length === 0 || agrees ? fields : [...fields, 'reading'];
+}
+
+async function updateNotes(
+  { db, now }: Run,
+  entry: Entry,
+  book: Book,
+  present: NoteRow[],
+  imported: ImportedNote[],
+): Promise<Fate[]> {
+  const { notes } = entry.book;
+  if (notes.length === 0) return [];
+  const fates = fatesOf(notes, present, imported);
+  for (const [at, { text, location }] of notes.entries()) {
+    const fate = fates[at];
+    if (typeof fate === 'object')
+      await updateNote(db, fate.replaces.id, { text, location, private: notes[at]?.private || undefined });
+  }
+  const fresh = notes.filter((_, at) => fates[at] === 'new');
+  await insertNotes(
+    db,
+    fresh.map((note) => noteRow(book.id, note, now)),
+  );
+  await insertImportedNotes(
+    db,
+    memoryOf(
+      book.id,
+      notes,
+      imported.map(({ digest }) => digest),
+    ),
+  );
+  if (fresh.some((note) => !note.private)) await indexBook(db, book);
+  return fates;
+}

@@ -1,0 +1,7 @@
+/** A file that cannot be read as it is. The message names the cause, and what to do. */
+export class FileError extends Error {
+  override readonly name = 'FileError';
+}
+
+/** Someone else's text, short enough for a message. */
+export const quoted = (text: string): string => JSON.stringify(text.length > 40 ? `${text.slice(0, 40)}…` : text);

@@ -1,0 +1,35 @@
+import type { DateOrder } from './dates.js';
+import type { DecimalMark } from './decimals.js';
+
+/** What a person can say about a file that the file itself leaves open. */
+export interface FileHints {
+  encoding?: string;
+  dateOrder?: DateOrder;
+  decimal?: DecimalMark;
+}
+
+/** Hears which step of an import is under way, and how far it has come, from 0 to 1. */
+export type Progress = (step: 'reading' | 'writing' | 'indexing' | 'backing up' | 'saving', share: number) => void;
+
+interface Remark {
+  row: number;
+  reason: string;
+}
+
+/** What became of a file. Each of its `rows` records is added, updated, unchanged or skipped. */
+export interface ImportReport {
+  format: string;
+  rows: number;
+  added: number;
+  updated: number;
+  unchanged: number;
+  skipped: Remark[];
+  /** Fields that were left out of a record that was kept. */
+  warnings: Remark[];
+  /** What was decided for the file as a whole. */
+  notices: string[];
+}
+
+export function newReport(format: string, rows: number): ImportReport {
+  return { format, rows, added: 0, updated: 0, unchanged: 0, skipped: [], warnings: [], notices: [] };
+}

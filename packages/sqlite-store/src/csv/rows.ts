@@ -1,0 +1,121 @@
+import { Readable } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
+import { CsvError, type Info, type Options, parse } from 'csv-parse';
+import { FileError } from './file-error.js';
+import { type Columns, type Header, LENIENT, placesOf } from './header.js';
+import { unescapeCell } from './write.js';
+
+export interface Row<One extends string, Many extends string = never> {
+  /** As a spreadsheet shows it. */
+  number: number;
+  /** Each field's first cell that is not blank. */
+  cells: Partial<Record<One, string>>;
+  /** All of each field's cells that are not blank, if the file has a column for it. */
+  lists: Partial<Record<Many, string[]>>;
+  /** Set if the cells cannot be trusted to stand under their names. */
+  fault?: string;
+}
+
+interface Reading<One extends string, Many extends string> {
+  cells: Columns<One>;
+  lists?: Columns<Many>;
+  onProgress?(share: number): void;
+}
+
+const MAX_ROWS = 2_000_000;
+const MAX_ROW_BYTES = 16 * 2 ** 20;
+const CHUNK_BYTES = 2 ** 18;
+
+/** The rows under a header, without the empty ones. Only the columns that are asked for are kept in memory. */
+export async function readRows<One extends string, Many extends string = never>(
+  utf8: Buffer,
+  header: Header,
+  reading: Reading<One, Many>,
+): Promise<Row<One, Many>[]> {
+  const standard = parseRows(utf8, header, reading, {});
+  if (header.delimiter !== '\t') return (await standard).rows;
+
+  // Spreadsheets quote the cells of a tab-separated file. Other programs do not, and a cell may begin with a quote.
+  if ((await standard.catch(() => undefined))?.isEven) return (await standard).rows;
+  const unquoted = await parseRows(utf8, header, reading, { quote: false });
+  return (unquoted.isEven ? unquoted : await standard).rows;
+}
+
+async function parseRows<One extends string, Many extends string>(
+  utf8: Buffer,
+  header: Header,
+  { cells, lists = {}, onProgress }: Reading<One, Many>,
+  options: Options,
+): Promise<{ rows: Row<One, Many>[]; isEven: boolean }> {
+  const pick = picker<One, Many>(header, cells, lists);
+  const width = header.labels.length;
+  const tooWide = `it has more cells than the header's ${width}. Put quotes around a cell that holds a separator`;
+  const rows: Row<One, Many>[] = [];
+  const padded: Row<One, Many>[] = [];
+  let [even, number, endOfRow] = [0, header.row, header.byte];
+
+  function take(record: string[], info: Info): null {
+    number = header.row - 1 + info.records + info.empty_lines;
+    endOfRow = header.byte + info.bytes;
+    if (info.records > MAX_ROWS) throw new FileError('The file has more than the limit of 2,000,000 rows. Split it.');
+    // The header comes again where two exports were joined.
+    if (!record.some(isFilled) || header.labels.every((label, at) => record[at]?.trim() === label)) return null;
+
+    const row = pick(record, number);
+    if (record.length === width) even++;
+    else if (record.slice(width).some(isFilled)) row.fault = tooWide;
+    else if (record.length > width) padded.push(row);
+    rows.push(row);
+    return null;
+  }
+
+  function* chunks(): Generator<Buffer> {
+    for (let start = header.byte; start < utf8.length; start += CHUNK_BYTES) {
+      if (start - endOfRow > MAX_ROW_BYTES)
+        throw new FileError(`Row ${number + 1} is longer than the limit of 16 MB. A quote in it may not be closed.`);
+      onProgress?.(start / utf8.length);
+      yield utf8.subarray(start, start + CHUNK_BYTES);
+    }
+  }
+
+  const parser = parse({
+    ...LENIENT,
+    ...options,
+    delimiter: header.delimiter,
+    skip_empty_lines: true,
+    on_record: take,
+  });
+  await pipeline(Readable.from(chunks(), { objectMode: false }), parser.resume()).catch((error) => {
+    if (!(error instanceof CsvError)) throw error;
+    const cause =
+      error.code === 'CSV_QUOTE_NOT_CLOSED' ? 'opens a quote that is never closed' : `is not CSV (${error.code})`;
+    throw new FileError(`Row ${number + 1} ${cause}. The file may have been cut short.`);
+  });
+  // Spare separators at the end of most rows are a habit. At the end of a few, they show that cells have moved along.
+  if (padded.length <= even) for (const row of padded) row.fault = tooWide;
+  return { rows, isEven: even === rows.length };
+}
+
+const isFilled = (cell: string | undefined): cell is string => cell !== undefined && cell !== '' && /\S/.test(cell);
+
+function picker<One extends string, Many extends string>(
+  header: Header,
+  cells: Columns<One>,
+  lists: Columns<Many>,
+): (record: string[], number: number) => Row<One, Many> {
+  const [cellPlaces, listPlaces] = [placesOf(header, cells), placesOf(header, lists)];
+  return (record, number) => {
+    const row: Row<One, Many> = { number, cells: {}, lists: {} };
+    for (const [field, places] of cellPlaces) {
+      for (const at of places) {
+        const cell = unescapeCell(record[at] ?? '');
+        if (!isFilled(cell)) continue;
+        row.cells[field] = cell;
+        break;
+      }
+    }
+    for (const [field, places] of listPlaces)
+      row.lists[field] = places.map((at) => unescapeCell(record[at] ?? '')).filter(isFilled);
+    return row;
+  };
+}
