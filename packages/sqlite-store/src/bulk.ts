@@ -23,6 +23,20 @@ export async function insertRows<Tables, Name extends keyof Tables & string>(
   }
 }
 
+/** Runs `fill` without a table's plain indexes, and then makes them anew. Sorting once beats inserting at random. */
+export async function withoutIndexes<Tables>(
+  trx: Kysely<Tables>,
+  table: keyof Tables & string,
+  fill: () => Promise<void>,
+): Promise<void> {
+  const { rows } = await sql<{ name: string; sql: string }>`
+    select name, sql from sqlite_schema where tbl_name = ${table} and sql like 'create index%'
+  `.execute(trx);
+  for (const { name } of rows) await sql`drop index ${sql.id(name)}`.execute(trx);
+  await fill();
+  for (const index of rows) await sql.raw(index.sql).execute(trx);
+}
+
 export interface BulkChange<Tables> {
   path: string;
   /** Does everything but commit, so that what it reports is what a real run would do. */
@@ -39,8 +53,10 @@ export async function changeInBulk<Tables>(
 ): Promise<string | undefined> {
   const trx = await db.startTransaction().execute();
   try {
-    // 48 MB, so that the pages of every index are written once.
-    await sql`pragma cache_size = -48000`.execute(trx);
+    // 32 MB, so that most pages are written once.
+    await sql`pragma cache_size = -32000`.execute(trx);
+    // A second core helps to sort an index.
+    await sql`pragma threads = 1`.execute(trx);
     const hasChanged = await work(trx);
     if (dryRun) return undefined;
     onStep?.('backing up');

@@ -35,7 +35,9 @@ export async function importsSuite(folder: string): Promise<void> {
   const results = await interleave(cases, 3, async ({ app, file, size }) => {
     const data = mkdtempSync(join(folder, 'data-'));
     const env = { [`${app.toUpperCase()}_DB_PATH`]: join(data, 'data.db') };
-    const parsed = timed([join(import.meta.dirname, 'only-parse.js'), file]);
+    const parse = (mode: string): ReturnType<typeof timed> =>
+      timed([join(import.meta.dirname, 'only-parse.js'), file, mode]);
+    const [scanned, parsed] = [parse('scan'), parse('rows')];
     const [first, again] = [1, 2].map(() => timed([appCli(app), 'import', file, '--json', '--timings'], env));
     const backup = timed([appCli(app), 'backup', '--json'], env);
     rmSync(data, { recursive: true });
@@ -44,12 +46,13 @@ export async function importsSuite(folder: string): Promise<void> {
       again?.unchanged !== size ||
       !first.timings ||
       !again.timings ||
-      (parsed.lines ?? 0) <= size
+      [scanned, parsed].some(({ lines = 0 }) => lines < size)
     )
       throw new Error(`Wrong counts for ${file}: ${JSON.stringify([parsed, first, again])}`);
     const { indexing = 0, 'backing up': backingUp = 0 } = first.timings.ms;
     const peakMb = Math.max(first.timings.peakMb, again.timings.peakMb);
     return {
+      scan: scanned.ms,
       parse: parsed.ms,
       import: first.ms - indexing - backingUp,
       indexing,
@@ -60,13 +63,23 @@ export async function importsSuite(folder: string): Promise<void> {
   });
 
   printTable(
-    ['ms', 'Only parsing', 'Import', 'Search indexing', 'Backup of the result', 'The same file again', 'Peak MB'],
+    [
+      'ms',
+      'Bare scan',
+      'Parsing into rows',
+      'Import',
+      'Search indexing',
+      'Backup of the result',
+      'The same file again',
+      'Peak MB',
+    ],
     cases.map(({ size, what }, at) => [`${figure(size)} ${what}`, ...Object.values(results[at] ?? {}).map(figure)]),
   );
   for (const [at, { what }] of SUBJECTS.entries()) {
     const [few, many] = [results[2 * at], results[2 * at + 1]];
     if (!few || !many) continue;
-    check(`100,000 ${what}, over only parsing`, many.import / many.parse, { atMost: 5 });
+    check(`100,000 ${what}, over parsing into rows`, many.import / many.parse, { atMost: 5 });
+    check(`100,000 ${what}, over a bare scan`, many.import / many.scan, { atMost: 5 });
     check(`100,000 ${what}, peak MB`, many.peakMb, { atMost: 400 });
     check(`100,000 ${what}, over 10,000`, many.import / few.import, { atMost: 12 });
   }

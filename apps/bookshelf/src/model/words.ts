@@ -5,6 +5,8 @@ const PLAIN_LETTERS: Record<string, string> = { æ: 'ae', đ: 'd', ð: 'd', ħ: 
 /** Accents, and Hebrew and Arabic vowel points. Other marks, as in Japanese and Hindi, change the letter. */
 const ACCENTS = /[\u0300-\u036f]|[\u0591-\u05c7]|[\u064b-\u065f]|[\ufe00-\ufe0f]/g;
 const NOT_ASCII = /[^\0-\x7f]/;
+const BEYOND_LATIN_LETTERS = /[^\0-\x7f\xc0-\u017f]/;
+const foldedLetters: Record<string, string> = {};
 
 /** Scripts that put no space between words, or attach particles to them. Each character is indexed by itself. */
 const UNSPACED = String.raw`[[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{scx=Hangul}\p{scx=Thai}\p{scx=Lao}\p{scx=Khmer}\p{scx=Myanmar}]&&[\p{L}\p{N}\p{M}]]`;
@@ -22,6 +24,17 @@ export function nameKey(name: string): string {
 /** The form in which text is searched and sorted: accents do not count either. */
 export function fold(text: string): string {
   if (!NOT_ASCII.test(text)) return text.toLowerCase();
+  if (BEYOND_LATIN_LETTERS.test(text)) return foldAny(text);
+  // These letters fold the same whatever stands beside them, and looking them up is several times quicker.
+  return text.replace(/[^\0-\x7f]/g, foldLetter).toLowerCase();
+}
+
+function foldLetter(letter: string): string {
+  foldedLetters[letter] ??= foldAny(letter);
+  return foldedLetters[letter];
+}
+
+function foldAny(text: string): string {
   const bare = nameKey(text).normalize('NFD').replace(ACCENTS, '').normalize('NFC');
   return bare.replace(/[æđðħłøœþ]/g, (letter) => PLAIN_LETTERS[letter] ?? letter);
 }
@@ -46,5 +59,7 @@ export const tokensOf = (text: string): string[] => Array.from(termsOf(text), ({
 
 /** Enough for "dragons" to find "dragon", and "enders" to find "Ender's". */
 function singular(word: string): string {
-  return word.length > 3 ? word.replace(/(?<=..)(?:ies|ie)$/, 'y').replace(/(?<=[a-rt-z])s$/, '') : word;
+  return word.length > 3 && (word.endsWith('s') || word.endsWith('e'))
+    ? word.replace(/(?<=..)(?:ies|ie)$/, 'y').replace(/(?<=[a-rt-z])s$/, '')
+    : word;
 }

@@ -46,17 +46,21 @@ export async function booksAfter(db: Store, id: number, limit: number): Promise<
   return (await query.orderBy('id').limit(limit).execute()).map(toBook);
 }
 
+export async function bookStates(db: Store): Promise<Map<number, 'live' | 'trashed'>> {
+  const rows = await db.selectFrom('books').select(['id', 'deleted_at']).execute();
+  return new Map(rows.map(({ id, deleted_at }) => [id, deleted_at ? 'trashed' : 'live']));
+}
+
 export interface BookName {
   id: number;
   title: string;
   author: string;
   isbn13: string | null;
-  deletedAt: string | null;
 }
 
 /** What an import matches against: every book, in the trash or not. */
 export function allBookNames(db: Store): Promise<BookName[]> {
-  const columns = ['id', 'title', 'author', 'isbn_key as isbn13', 'deleted_at as deletedAt'] as const;
+  const columns = ['id', 'title', 'author', 'isbn_key as isbn13'] as const;
   return db.selectFrom('books').select(columns).orderBy('id').execute();
 }
 

@@ -1,6 +1,6 @@
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import { CsvError, type Info, type Options, parse } from 'csv-parse';
+import { CsvError, type Info, type Options, Parser } from 'csv-parse';
 import { FileError } from './file-error.js';
 import { type Columns, type Header, LENIENT, placesOf } from './header.js';
 import { unescapeCell } from './write.js';
@@ -11,7 +11,7 @@ export interface Row<One extends string, Many extends string = never> {
   /** Each field's first cell that is not blank. */
   cells: Partial<Record<One, string>>;
   /** All of each field's cells that are not blank, if the file has a column for it. */
-  lists: Partial<Record<Many, string[]>>;
+  lists: Partial<Record<Many, readonly string[]>>;
   /** Set if the cells cannot be trusted to stand under their names. */
   fault?: string;
 }
@@ -25,6 +25,7 @@ interface Reading<One extends string, Many extends string> {
 const MAX_ROWS = 2_000_000;
 const MAX_ROW_BYTES = 16 * 2 ** 20;
 const CHUNK_BYTES = 2 ** 18;
+const NONE: readonly string[] = [];
 
 /** The rows under a header, without the empty ones. Only the columns that are asked for are kept in memory. */
 export async function readRows<One extends string, Many extends string = never>(
@@ -54,23 +55,22 @@ async function parseRows<One extends string, Many extends string>(
   const padded: Row<One, Many>[] = [];
   let [even, number, endOfRow] = [0, header.row, header.byte];
 
-  function take(record: string[], info: Info): null {
+  function take(record: string[], info: Info): void {
     number = header.row - 1 + info.records + info.empty_lines;
     endOfRow = header.byte + info.bytes;
-    if (info.records > MAX_ROWS) throw new FileError('The file has more than the limit of 2,000,000 rows. Split it.');
     // The header comes again where two exports were joined.
-    if (!record.some(isFilled) || header.labels.every((label, at) => record[at]?.trim() === label)) return null;
+    if (!record.some(isFilled) || header.labels.every((label, at) => record[at]?.trim() === label)) return;
 
     const row = pick(record, number);
     if (record.length === width) even++;
     else if (record.slice(width).some(isFilled)) row.fault = tooWide;
     else if (record.length > width) padded.push(row);
     rows.push(row);
-    return null;
   }
 
   function* chunks(): Generator<Buffer> {
     for (let start = header.byte; start < utf8.length; start += CHUNK_BYTES) {
+      if (number > MAX_ROWS) throw new FileError('The file has more than the limit of 2,000,000 rows. Split it.');
       if (start - endOfRow > MAX_ROW_BYTES)
         throw new FileError(`Row ${number + 1} is longer than the limit of 16 MB. A quote in it may not be closed.`);
       onProgress?.(start / utf8.length);
@@ -78,13 +78,7 @@ async function parseRows<One extends string, Many extends string>(
     }
   }
 
-  const parser = parse({
-    ...LENIENT,
-    ...options,
-    delimiter: header.delimiter,
-    skip_empty_lines: true,
-    on_record: take,
-  });
+  const parser = new RowParser({ ...LENIENT, ...options, delimiter: header.delimiter, skip_empty_lines: true }, take);
   await pipeline(Readable.from(chunks(), { objectMode: false }), parser.resume()).catch((error) => {
     if (!(error instanceof CsvError)) throw error;
     const cause =
@@ -96,7 +90,23 @@ async function parseRows<One extends string, Many extends string>(
   return { rows, isEven: even === rows.length };
 }
 
-const isFilled = (cell: string | undefined): cell is string => cell !== undefined && cell !== '' && /\S/.test(cell);
+/** Hands over each row as it ends, with the counts so far. The `on_record` option copies them, which takes a fifth longer. */
+class RowParser extends Parser {
+  readonly #take: (record: string[], info: Info) => void;
+
+  constructor(options: Options, take: (record: string[], info: Info) => void) {
+    super(options);
+    this.#take = take;
+  }
+
+  override push(record: string[] | null): boolean {
+    if (record === null) return super.push(null);
+    this.#take(record, this.info);
+    return true;
+  }
+}
+
+const isFilled = (cell: string | undefined): cell is string => cell !== undefined && cell.trim() !== '';
 
 function picker<One extends string, Many extends string>(
   header: Header,
@@ -104,18 +114,25 @@ function picker<One extends string, Many extends string>(
   lists: Columns<Many>,
 ): (record: string[], number: number) => Row<One, Many> {
   const [cellPlaces, listPlaces] = [placesOf(header, cells), placesOf(header, lists)];
+  // Every row starts with every field, so that V8 gives them all one shape.
+  const noCells = Object.fromEntries(cellPlaces.map(([field]) => [field, undefined])) as Row<One, Many>['cells'];
+  const noLists = Object.fromEntries(listPlaces.map(([field]) => [field, NONE])) as Row<One, Many>['lists'];
   return (record, number) => {
-    const row: Row<One, Many> = { number, cells: {}, lists: {} };
+    const row: Row<One, Many> = { number, cells: { ...noCells }, lists: { ...noLists }, fault: undefined };
     for (const [field, places] of cellPlaces) {
       for (const at of places) {
-        const cell = unescapeCell(record[at] ?? '');
+        const cell = unescapeCell(record[at]);
         if (!isFilled(cell)) continue;
         row.cells[field] = cell;
         break;
       }
     }
-    for (const [field, places] of listPlaces)
-      row.lists[field] = places.map((at) => unescapeCell(record[at] ?? '')).filter(isFilled);
+    for (const [field, places] of listPlaces) {
+      for (const at of places) {
+        const cell = unescapeCell(record[at]);
+        if (isFilled(cell)) row.lists[field] = (row.lists[field] ?? NONE).concat(cell);
+      }
+    }
     return row;
   };
 }

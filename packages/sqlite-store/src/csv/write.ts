@@ -15,7 +15,8 @@ export function csvText(rows: (string | number | undefined)[][]): string {
   });
 }
 
-export function unescapeCell(cell: string): string {
+export function unescapeCell(cell: string | undefined): string | undefined {
+  if (!cell) return cell;
   if (cell[0] === "'") return FORMULA.test(cell) ? cell.slice(1) : cell;
   return cell[0] === '=' ? (TEXT_FORMULA.exec(cell)?.[1] ?? cell) : cell;
 }

@@ -88,7 +88,7 @@ function detailsOf(row: BookRow, values: Values): Details {
   return {
     title: cells.subtitle ? `${inTitle.title}: ${tidy(cells.subtitle)}` : inTitle.title,
     author,
-    otherAuthors: otherAuthors.length > 0 ? otherAuthors : undefined,
+    otherAuthors: otherAuthors.length > 0 ? otherAuthors.slice() : undefined,
     year: values.year(row),
     series,
     // Calibre gives every book a place, in a series or not.
@@ -109,7 +109,7 @@ function tagsOf(row: BookRow, ownShelves: string[], builtIn: Set<string>, format
     .map((tag) => tidy(tag).replace(/ \(#\d+\)$/, ''))
     .filter((tag) => tag && !builtIn.has(nameOf(tag)));
   const unlisted = ownShelves.filter((name) => !tags.some((tag) => nameOf(tag) === nameOf(name.replace(/-\d+$/, ''))));
-  return distinct([...tags, ...unlisted, ...favourite]);
+  return distinct(tags.concat(unlisted, favourite));
 }
 
 function notesOf({ number, lists }: BookRow, { name }: TableFormat): IncomingNote[] {

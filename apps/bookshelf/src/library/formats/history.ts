@@ -10,7 +10,8 @@ type Span = Omit<Read, 'outcome'>;
 const BETWEEN_DATES = /;|,\s*(?=\[?(?:\d{4}[-/.]|\d\d?[-/.]\d))|(?<=\d{4}),\s*(?=\d{4})/;
 const BETWEEN_ENDS = /\||–| - | to |(?<=[/.]\d{1,4})-(?=\d+[/.]|$)|(?<=^\d{4}(?:-\d\d-\d\d)?)-(?=\d{4}|$)|^-/;
 
-const listOf = (cell: string | undefined): string[] => (cell ? cell.split(BETWEEN_DATES, MAX_READS + 1) : []);
+const listOf = (cell: string | undefined): string[] =>
+  !cell ? [] : /[,;]/.test(cell) ? cell.split(BETWEEN_DATES, MAX_READS + 1) : [cell];
 const endsOf = (span: string): string[] => span.trim().split(BETWEEN_ENDS, 2);
 
 /** Every date of a row, for deciding how the file orders day and month. */
@@ -48,7 +49,7 @@ function spansOf(row: BookRow, values: Values): Span[] {
   const { cells } = row;
   const starts = listOf(cells.started).map((text) => values.day(row, text));
   const ends = listOf(cells.finished).map((text) => values.day(row, text));
-  const paired = Array.from({ length: Math.max(starts.length, ends.length) }, (_, at) => ({
+  const paired = (starts.length > ends.length ? starts : ends).map((_, at) => ({
     startedOn: starts[at],
     finishedOn: ends[at],
   }));
@@ -84,7 +85,8 @@ function withUndatedReads(reads: Read[], row: BookRow, status: Status, values: V
   const counted = values.format.countsEveryStart ? reads : reads.filter(({ outcome }) => outcome === 'finished');
   const missing = Math.max(0, count - counted.length);
   if (missing + reads.length > MAX_READS) values.warn(row, `only the latest ${MAX_READS} reads were kept`);
-  else if (missing === 0) return reads;
+  // A list that has been pushed to holds room for 16 more, which adds up over a large file.
+  else if (missing === 0) return reads.slice();
   const undated = Array.from({ length: Math.min(missing, MAX_READS) }, (): Read => ({ outcome: 'finished' }));
   return [...undated, ...reads].slice(-MAX_READS);
 }

@@ -1,4 +1,4 @@
-import { batches } from '@wary-mcp/sqlite-store';
+import { batches, withoutIndexes } from '@wary-mcp/sqlite-store';
 import { type Origin, UNKNOWN_AUTHOR } from '../../model/incoming.js';
 import { insertBooks, type NumberedBook, nextBookId } from '../../store/books.js';
 import { insertNotes } from '../../store/notes.js';
@@ -15,10 +15,18 @@ import { memoryOf, noteRow } from './merge-notes.js';
 import { type Run, rowsOf } from './run.js';
 import type { Shelver } from './shelver.js';
 
+const MANY = 2000;
+
 /** Adds the books that the library does not have yet. */
 export async function addBooks(run: Run, entries: Entry[], shelver: Shelver): Promise<void> {
+  const firstId = await nextBookId(run.db);
+  const add = (): Promise<void> => addFrom(firstId, run, entries, shelver);
+  return entries.length > Math.max(firstId, MANY) ? withoutIndexes(run.db, 'books', add) : add();
+}
+
+async function addFrom(firstId: number, run: Run, entries: Entry[], shelver: Shelver): Promise<void> {
   const { db, report, now, onProgress } = run;
-  let nextId = await nextBookId(db);
+  let nextId = firstId;
   for (const [batch, share] of batches(entries)) {
     onProgress('writing', share);
     const added: [NumberedBook, Entry][] = [];

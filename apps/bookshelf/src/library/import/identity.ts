@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import type { Read } from '../../model/book.js';
-import { type IncomingBook, type Origin, UNKNOWN_AUTHOR } from '../../model/incoming.js';
+import { readingFacts } from '../../model/edits.js';
+import { DETAILS, type IncomingBook, type Origin, UNKNOWN_AUTHOR } from '../../model/incoming.js';
 import type { NewNote } from '../../model/inputs.js';
 import { toIsbn13 } from '../../model/isbn.js';
 import { workKey } from '../../model/works.js';
@@ -14,7 +15,7 @@ export interface Entry {
 
 const NO_ID = '~';
 
-const digestOf = (text: string): string => hash('sha256', text, 'base64url').slice(0, 16);
+const digestOf = (text: string): string => hash('sha256', text, 'base64url').slice(0, 12);
 
 export const workDigest = (title: string, author = UNKNOWN_AUTHOR): string => digestOf(workKey(title, author));
 
@@ -34,7 +35,9 @@ export function entryOf(book: IncomingBook, source: string, asOf: string): Entry
   const work = workDigest(details.title, details.author);
   const isbn13 = details.isbn && toIsbn13(details.isbn);
   // Notes stay out of the digest, which an export without private notes hands on.
-  const digest = digestOf(JSON.stringify([details, reading, tags]));
+  const digest = digestOf(
+    JSON.stringify([DETAILS.map((field) => details[field]), reading && readingFacts(reading), tags]),
+  );
   const key = sourceId ?? `${NO_ID}${work}${isbn13 ?? ''}`;
   return {
     book,

@@ -1,6 +1,6 @@
 import { KINDLE, OWN_FORMAT, UNKNOWN_AUTHOR } from '../../model/incoming.js';
 import { mainTitle, wordsOf } from '../../model/works.js';
-import { allBookNames, type BookName } from '../../store/books.js';
+import { allBookNames, type BookName, bookStates } from '../../store/books.js';
 import { titleKey } from '../../store/keys.js';
 import { allOrigins, libraryId, type StoredOrigin } from '../../store/provenance.js';
 import type { Store } from '../../store/tables.js';
@@ -20,8 +20,8 @@ type Finder = (entry: Entry) => number | undefined;
 
 /** Finds the book here for each entry that has one: by the source's id, then by ISBN, then by title and author. */
 export async function matchEntries(db: Store, source: string, entries: Entry[]): Promise<Map<Entry, Match>> {
-  const [books, origins] = [await allBookNames(db), await allOrigins(db)];
-  const bookById = new Map(books.map((book) => [book.id, book]));
+  const [states, origins] = [await bookStates(db), await allOrigins(db)];
+  let books: BookName[] = [];
   const ofSource = origins.filter((origin) => origin.source === source);
   const previousByKey = new Map(ofSource.map((origin) => [origin.key, origin]));
   const previousByBook = new Map(ofSource.map((origin) => [origin.bookId, origin]));
@@ -30,8 +30,7 @@ export async function matchEntries(db: Store, source: string, entries: Entry[]):
   const ownId: Finder = ({ origin: { key } }) =>
     ownPrefix && key.startsWith(ownPrefix) ? Number(key.slice(ownPrefix.length)) : undefined;
 
-  const stateOf = (id: number): Match['state'] =>
-    !bookById.has(id) ? 'erased' : bookById.get(id)?.deletedAt ? 'trashed' : 'live';
+  const stateOf = (id: number): Match['state'] => states.get(id) ?? 'erased';
   // Two rows of a file are two books, but a Kindle may know one book by several titles.
   const taken = new Set<number>();
   const best = (ids: number[] = []): number | undefined => {
@@ -66,7 +65,7 @@ export async function matchEntries(db: Store, source: string, entries: Entry[]):
       const fromKindle = new Set(origins.flatMap((origin) => (origin.source === KINDLE ? origin.bookId : [])));
       const find = looseFinder(
         books.filter(
-          ({ id, deletedAt }) => !deletedAt && (source === KINDLE || (fromKindle.has(id) && !previousByBook.has(id))),
+          ({ id }) => stateOf(id) === 'live' && (source === KINDLE || (fromKindle.has(id) && !previousByBook.has(id))),
         ),
       );
       return (entry) => best(find(entry));
@@ -74,9 +73,11 @@ export async function matchEntries(db: Store, source: string, entries: Entry[]):
   ];
 
   const matches = new Map<Entry, Match>();
-  for (const makeFinder of books.length + origins.length > 0 || ownPrefix ? finders : []) {
+  for (const makeFinder of states.size + origins.length > 0 || ownPrefix ? finders : []) {
     const left = entries.filter((entry) => !matches.has(entry));
     if (left.length === 0) break;
+    // A repeated import finds every book by its id, and needs no titles.
+    if (makeFinder !== finders[0] && books.length === 0) books = await allBookNames(db);
     const find = makeFinder();
     for (const entry of left) {
       const bookId = find(entry);
