@@ -7,7 +7,7 @@ import {
   verifyAudit,
 } from '@wary-mcp/guard-kit/ledger';
 import { backUpDatabase, latestBackup, restoreStore } from '../store/database.js';
-import { findOrder, markCancelled } from '../store/orders.js';
+import { findOrder, findStoredOrders, insertOrders, markCancelled } from '../store/orders.js';
 import { cancellationEvents, copyEvent } from '../store/outbox.js';
 import type { Store } from '../store/tables.js';
 import { audit, type Shop } from './shop.js';
@@ -32,12 +32,14 @@ function makeSafeToRestore(restored: Store, current: Store | undefined): Promise
     await revokeApprovals(ledgerOf(db), { state: 'granted' }, { actor: 'local', reason: 'a backup was restored' });
     const kept: string[] = [];
     for (const event of current ? await cancellationEvents(current) : []) {
-      const order = await findOrder(db, event.order_id);
-      if (!order) continue;
+      const id = event.order_id;
+      const order = await findOrder(db, id);
+      // One that was imported since comes along, or the next import would bring it back as open.
+      if (!order && current) await insertOrders(db, await findStoredOrders(current, [id]));
       await copyEvent(db, event);
-      if (order.status === 'cancelled') continue;
-      await markCancelled(db, order.id, event.created_at);
-      kept.push(order.id);
+      if (order?.status === 'cancelled') continue;
+      await markCancelled(db, id, event.created_at);
+      kept.push(id);
     }
     await audit(
       { db },

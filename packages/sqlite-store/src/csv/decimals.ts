@@ -44,6 +44,12 @@ export function decimalReader(numbers: () => Iterable<string>, given?: DecimalMa
 /** Whether a spreadsheet has turned a long id into a number such as 9.78E+12, from which it cannot be had back. */
 export const isRounded = (text: string): boolean => /^\s*\d(?:[.,]\d+)?E\+\d+\s*$/i.test(text);
 
+/** An id, an ISBN or a year as it was before a spreadsheet formatted it as 1,001 or 1001.00. */
+export function unformatted(text: string): string {
+  const [, digits] = /^\s*([1-9]\d{0,2}([,.\s])\d{3}(?:\2\d{3}){0,5}|\d{1,20})(?:[.,]00?)?\s*$/.exec(text) ?? [];
+  return digits?.replace(/\D/g, '') ?? text;
+}
+
 function read(text: string, mark: DecimalMark): string | undefined {
   if (text.length > LONGEST) return undefined;
   // Spaces and apostrophes only ever group digits.

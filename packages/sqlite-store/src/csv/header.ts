@@ -28,7 +28,11 @@ export const LENIENT: Options = {
 };
 
 /** The form in which column names are compared: "Date Read", "date_read" and "DATE-READ" are one. */
-export const nameOf = (label: string): string => label.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');
+export const nameOf = (label: string): string =>
+  label
+    .normalize('NFKC')
+    .toLowerCase()
+    .replace(/[^\p{L}\p{N}]/gu, '');
 
 /**
  * Finds the row and the separator that yield the most `known` column names, which passes over titles and empty rows.
@@ -64,8 +68,11 @@ export const hasColumns = ({ names }: Header, labels: string[]): boolean =>
 
 /** The fields that the header has a column for, each with the places of its columns. */
 export function placesOf<Field extends string>({ names }: Header, columns: Columns<Field>): [Field, number[]][] {
+  // In the order of their names, so that line_item_2 comes before line_item_10 wherever they stand.
   const placesOfOne = (wanted: string | RegExp): number[] =>
-    names.flatMap((name, at) => ((typeof wanted === 'string' ? name === nameOf(wanted) : wanted.test(name)) ? at : []));
+    names
+      .flatMap((name, at) => ((typeof wanted === 'string' ? name === nameOf(wanted) : wanted.test(name)) ? at : []))
+      .sort((one, other) => String(names[one]).localeCompare(String(names[other]), 'en', { numeric: true }));
   return (Object.entries(columns) as [Field, (string | RegExp)[]][])
     .map(([field, wanted]): [Field, number[]] => [field, [...new Set(wanted.flatMap(placesOfOne))]])
     .filter(([, places]) => places.length > 0);

@@ -53,6 +53,7 @@ async function parseRows<One extends string, Many extends string>(
   const tooWide = `it has more cells than the header's ${width}. Put quotes around a cell that holds a separator`;
   const rows: Row<One, Many>[] = [];
   const padded: Row<One, Many>[] = [];
+  let hasRowsInCell = false;
   let [even, number, endOfRow] = [0, header.row, header.byte];
 
   function take(record: string[], info: Info): void {
@@ -66,6 +67,8 @@ async function parseRows<One extends string, Many extends string>(
     else if (record.slice(width).some(isFilled)) row.fault = tooWide;
     else if (record.length > width) padded.push(row);
     rows.push(row);
+    // What a stray quote leaves, when a later one in the same column closes it.
+    hasRowsInCell ||= header.delimiter === '\t' && record.some((cell) => cell.includes('\t') && /[\r\n]/.test(cell));
   }
 
   function* chunks(): Generator<Buffer> {
@@ -87,7 +90,7 @@ async function parseRows<One extends string, Many extends string>(
   });
   // Spare separators at the end of most rows are a habit. At the end of a few, they show that cells have moved along.
   if (padded.length <= even) for (const row of padded) row.fault = tooWide;
-  return { rows, isEven: even === rows.length };
+  return { rows, isEven: even === rows.length && !hasRowsInCell };
 }
 
 /** Hands over each row as it ends, with the counts so far. The `on_record` option copies them, which takes a fifth longer. */

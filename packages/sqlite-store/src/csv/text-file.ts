@@ -28,19 +28,20 @@ export async function readUtf8(file: string, encoding?: string): Promise<{ utf8:
     if (error instanceof FileError) throw error;
     throw new FileError(`${file} ${PROBLEMS[errorCode(error)] ?? `cannot be read (${errorCode(error)})`}.`);
   });
+  if (bytes.length === 0) throw new FileError(`${file} is empty.`);
   if (WORKBOOKS.includes(bytes.toString('hex', 0, 4)))
     throw new FileError(`${file} is a workbook or a zip archive, not text. Save it as CSV, or unpack it.`);
 
   if (!encoding && isUtf8(bytes)) return { utf8: bytes, notices: [] };
   const name: string = encoding ?? chardet.detect(bytes.subarray(0, SAMPLE_BYTES)) ?? 'unknown';
-  if (!encoding && WESTERN.test(name)) return { utf8: Buffer.from(decodeMixed(bytes)), notices: [] };
   if (!iconv.encodingExists(name))
     throw new FileError(`The encoding "${name}" cannot be read. Give --encoding a name such as windows-1252.`);
-  const isGuess = !encoding && !/^UTF/.test(name);
-  const notices = isGuess
-    ? [`The file was read as ${name}. If its letters came out wrong, --encoding names another.`]
-    : [];
-  return { utf8: Buffer.from(iconv.decode(bytes, name)), notices };
+  const isWestern = !encoding && WESTERN.test(name);
+  const guess = `The file is not UTF-8, and was read as ${isWestern ? 'windows-1252' : name}. If accents came out wrong, --encoding names another.`;
+  return {
+    utf8: Buffer.from(isWestern ? decodeMixed(bytes) : iconv.decode(bytes, name)),
+    notices: encoding || /^UTF-(?:16|32)/.test(name) ? [] : [guess],
+  };
 }
 
 /** LibraryThing writes each field as its own source gave it, so one line can hold both UTF-8 and Windows-1252. */

@@ -1,4 +1,4 @@
-import { type FileHints, type ImportReport, isRounded, nameOf, quoted } from '@wary-mcp/sqlite-store/csv';
+import { type FileHints, type ImportReport, isRounded, nameOf, quoted, unformatted } from '@wary-mcp/sqlite-store/csv';
 import type { Status } from '../../model/book.js';
 import type { Details, IncomingBook, IncomingNote } from '../../model/incoming.js';
 import { personKey } from '../../model/works.js';
@@ -58,6 +58,8 @@ function stripMarkup({ cells, lists }: BookRow, field: Cell | List): void {
 
 function faultOf({ cells }: BookRow): string | undefined {
   if (!tidy(cells.title ?? '')) return 'it has no title';
+  if (!cells.author && /^(?:(?:grand |sub)?total|sum|[^\p{L}\p{N}]+):?$/iu.test(tidy(cells.title ?? '')))
+    return 'it is not a book';
   return cells.isDeleted && isYes(cells.isDeleted) ? 'it is marked as deleted' : undefined;
 }
 
@@ -72,7 +74,7 @@ function namedStatus({ cells }: BookRow, shelves: string[]): Status | undefined 
 /** StoryGraph's id is an ISBN where there is one, which a spreadsheet may change. */
 function sourceIdOf({ cells, lists }: BookRow, { isbn }: Details): string | undefined {
   if (!cells.id || isRounded(cells.id) || (isbn && lists.isbns?.[0] === cells.id)) return undefined;
-  return tidy(cells.id).replace(/^(\d+)[.,]0+$/, '$1');
+  return unformatted(tidy(cells.id));
 }
 
 function detailsOf(row: BookRow, values: Values): Details {

@@ -24,7 +24,7 @@ const RANGE = /(\d+)(?:(?:[-–]| t\/m )(\d+))?/;
 /** It stands in for the text, in any language, once the publisher's limit on copying is reached. */
 const LIMIT_NOTICE = /^<[^<>=\n]{10,}>$/;
 
-export const DESCRIPTION = /^[-–—] ?\S.*\|/;
+export const DESCRIPTION = /^[-–—]\s?\S.*\|/;
 
 /** Reads the lines of one entry, or says why it holds nothing to keep. */
 export function readClipping(lines: string[], row: number, readDate: DateReader): Clipping | string {

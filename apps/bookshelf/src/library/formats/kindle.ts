@@ -28,7 +28,7 @@ export function readClippings(text: string): ReadFile {
       report.skipped.push({ row, reason: clipping });
       continue;
     }
-    const heading = tidy(clipping.heading);
+    const { heading } = clipping;
     byHeading.get(heading)?.push(clipping) ?? byHeading.set(heading, [clipping]);
   }
   const books = [...byHeading].map(([heading, clippings]) => ({
@@ -51,7 +51,7 @@ function* entriesOf(text: string): Generator<{ row: number; lines: string[] }> {
       entry = { row: 0, lines: [] };
     } else if (entry.lines.length > 1 || line.trim()) {
       entry.row ||= index + 1;
-      entry.lines.push(line);
+      entry.lines.push(entry.lines.length < 2 ? tidy(line) : line.trimEnd());
     }
   }
   if (entry.lines.length > 0) yield entry;

@@ -7,6 +7,7 @@ import {
   type ImportReport,
   isRounded,
   quoted,
+  unformatted,
 } from '@wary-mcp/sqlite-store/csv';
 import { bareIsbn, toIsbn13 } from '../../model/isbn.js';
 import { localDay } from '../clock.js';
@@ -65,7 +66,8 @@ export class Values {
     const text = row.cells.year;
     if (!text) return undefined;
     // Only the year is wanted, so it does not matter whether the day or the month comes first.
-    const [digits] = /^\s*-?\d{1,4}(?=(?:[.,]0+)?\s*$)/.exec(text) ?? /(?<!\d)[12]\d{3}(?!\d)/.exec(text) ?? [];
+    const [digits] =
+      /^\s*-?\d{1,4}(?=(?:[.,]0+)?\s*$)/.exec(unformatted(text)) ?? /(?<!\d)[12]\d{3}(?!\d)/.exec(text) ?? [];
     const year = Number(digits);
     if (year === 0) return undefined;
     return year >= -4000 && year <= 3000 ? year : this.#leaveOut(row, 'year', text);
@@ -92,8 +94,8 @@ export class Values {
     const cells = row.lists.isbns ?? [];
     for (const cell of cells) {
       if (toIsbn13(cell)) return bareIsbn(cell);
-      for (const candidate of bareIsbn(cell).split(/[,;|](?!\d+E\+)/)) {
-        const digits = candidate.replace(/^(?:ISBN:?|['="[]+)|["\]]$|\.0$/g, '');
+      for (const candidate of bareIsbn(unformatted(cell)).split(/[,;|](?!\d+E\+)/)) {
+        const digits = candidate.replace(/^(?:ISBN:?|['="[]+)|["\]]$/g, '');
         const padded = digits.length >= 7 ? digits.padStart(10, '0') : digits;
         if (toIsbn13(padded)) return padded;
       }

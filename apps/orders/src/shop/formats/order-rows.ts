@@ -1,4 +1,4 @@
-import { type FileHints, type ImportReport, isRounded, quoted } from '@wary-mcp/sqlite-store/csv';
+import { type FileHints, type ImportReport, isRounded, quoted, unformatted } from '@wary-mcp/sqlite-store/csv';
 import type { IncomingOrder, OrderHints } from '../../model/import.js';
 import type { Item } from '../../model/order.js';
 import { idFor } from '../../model/reference.js';
@@ -24,7 +24,7 @@ export function ordersOf(
       });
       continue;
     }
-    const ours = idFor(id);
+    const ours = idFor(unformatted(id));
     byId.get(ours)?.push(row) ?? byId.set(ours, [row]);
   }
   report.rows = byId.size + report.skipped.length;
@@ -59,7 +59,7 @@ function orderOf(
 ): IncomingOrder {
   const cell = (field: Cell): string | undefined => rows.find(({ cells }) => cells[field])?.cells[field]?.trim();
   const row = rows[0]?.number ?? 0;
-  const reference = cell('id');
+  const reference = unformatted(cell('id') ?? '');
   const currency = currencyIn(cell('currency')) ?? currencyIn(cell('total')) ?? usualCurrency;
   const name = [cell('firstName'), cell('lastName')].filter(Boolean).join(' ');
   const items: Item[] = [];
@@ -72,7 +72,7 @@ function orderOf(
   return {
     row,
     id,
-    reference: reference?.replace(/^#/, '') === id ? undefined : reference,
+    reference: reference.replace(/^#/, '') === id ? undefined : reference,
     status,
     shopStatus,
     customer: cell('customer') ?? (name || cell('company')),
