@@ -26,18 +26,29 @@ else await runApp();
 async function runApp() {
   // npm moved to the root, but a relative path on the command line counts from where it was typed.
   process.chdir(process.env.INIT_CWD ?? '.');
-  const [examplePolicy, checkoutData] = [join(root, 'wary.example.json'), join(root, '.data')];
-  const usesSampleOrders =
-    name === 'host' && args[0] !== 'demo' && !process.env.WARY_CONFIG && !process.env.ORDERS_DB_PATH;
+  const checkoutData = join(root, '.data');
+  const [examplePolicy, ownPolicy] = [join(root, 'wary.example.json'), join(checkoutData, 'wary.json')];
+  // These write a policy and its secrets, which must not land in a file that git tracks.
+  const usualPolicy = existsSync(ownPolicy) || ['init', 'import'].includes(args[0] ?? '') ? ownPolicy : examplePolicy;
+  const isExample = name === 'host' && args[0] !== 'demo' && !process.env.WARY_CONFIG && usualPolicy === examplePolicy;
+  const [usesSampleBooks, usesSampleOrders] = ['BOOKSHELF_DB_PATH', 'ORDERS_DB_PATH'].map(
+    (variable) => isExample && !process.env[variable],
+  );
 
-  place('WARY_CONFIG', examplePolicy);
+  place('WARY_CONFIG', usualPolicy);
   const dataDir = place('WARY_DATA_DIR', checkoutData);
-  place('BOOKSHELF_DB_PATH', join(dataDir, 'bookshelf.db'));
+  const books = place('BOOKSHELF_DB_PATH', join(dataDir, 'bookshelf.db'));
   place('ORDERS_KEY_DIRECTORY', join(dataDir, 'operator-keys'));
   const orders = place('ORDERS_DB_PATH', join(dataDir, 'orders.db'));
   // Tells the host when it may print the short `npm run wary` form of a command.
-  process.env.WARY_NPM_SCRIPT_FOR = JSON.stringify([examplePolicy, checkoutData]);
+  process.env.WARY_NPM_SCRIPT_FOR = JSON.stringify([usualPolicy, checkoutData]);
 
+  if (usesSampleBooks && !existsSync(books)) {
+    const samples = join(root, 'tooling', 'bootstrap', 'sample-books.csv');
+    spawnSync(process.execPath, [cliOf('bookshelf'), 'import', samples, '--shelf', 'Samples'], {
+      stdio: ['ignore', 'ignore', 2],
+    });
+  }
   if (usesSampleOrders && !existsSync(orders))
     spawnSync(process.execPath, [cliOf('orders'), 'seed'], { stdio: ['ignore', 2, 2] });
   process.argv = [process.execPath, cliOf(name), ...args];

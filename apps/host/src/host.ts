@@ -1,10 +1,9 @@
-import { dirname, join } from 'node:path';
 import { isatty } from 'node:tty';
-import { createGuard, type Guard, type GuardOptions, PolicyError } from '@wary-mcp/guard-kit';
+import { createGuard, type Guard, type GuardOptions, PolicyError, type Warning } from '@wary-mcp/guard-kit';
 import { messageOf } from '@wary-mcp/guard-kit/door';
 import { ledgerOf } from '@wary-mcp/guard-kit/ledger';
 import { type Config, loadConfig } from './config/load.js';
-import type { Locations } from './config/locations.js';
+import { type Locations, lockFileOf, ownPaths } from './config/locations.js';
 import { withDatabase } from './database.js';
 import { UsageError } from './errors.js';
 import { knownTokens } from './http/tokens.js';
@@ -25,8 +24,6 @@ type Overrides = Pick<GuardOptions, 'readMore' | 'onWarning' | 'frozen'> & { sto
 
 /** The AI SDK reads these when the policy gives no key. */
 const MODEL_KEY_VARIABLES = ['ANTHROPIC_API_KEY', 'OPENAI_API_KEY', 'GOOGLE_GENERATIVE_AI_API_KEY'];
-
-export const lockFileOf = ({ config }: Locations): string => join(dirname(config), 'wary.lock.json');
 
 /** Runs `work` with the one guard that every door shares. No server is left running afterwards. */
 export async function withHost(
@@ -58,30 +55,40 @@ export async function withHost(
   });
 }
 
-function guardFor(
-  { policy, model }: Config,
+function guardFor(config: Config, locations: Locations, db: Database, overrides: Omit<Overrides, 'stopOn'>): Guard {
+  const options = {
+    ...guardOptions(config, locations, db),
+    onWarning: ({ message }: Warning) => tell(message),
+    ...overrides,
+  };
+  return blamingPolicy(locations, () => createGuard(options));
+}
+
+export function guardOptions(
+  { policy, model, secrets }: Config,
   locations: Locations,
   db: Database,
-  overrides: Omit<Overrides, 'stopOn'>,
-): Guard {
-  const lockFile = lockFileOf(locations);
+): GuardOptions & { lockFile: string } {
   const modelKeys = [
     model && 'apiKey' in model ? model.apiKey : undefined,
     ...MODEL_KEY_VARIABLES.map((name) => process.env[name]),
   ];
+  return {
+    ...policy,
+    db: ledgerOf(db),
+    lockFile: lockFileOf(locations),
+    frozen: locations.frozen,
+    secrets: [...modelKeys.filter((key) => key !== undefined), ...knownTokens(locations.dataDir), ...secrets],
+    protectedPaths: Object.values(ownPaths(locations)).flat(),
+  };
+}
+
+/** Makes a policy that cannot be enforced a usage error that names its file. */
+export function blamingPolicy<Result>({ config }: Locations, work: () => Result): Result {
   try {
-    return createGuard({
-      ...policy,
-      db: ledgerOf(db),
-      lockFile,
-      frozen: locations.frozen,
-      secrets: [...modelKeys.filter((key) => key !== undefined), ...knownTokens(locations.dataDir)],
-      protectedPaths: [locations.config, lockFile, locations.dataDir],
-      onWarning: ({ message }) => tell(message),
-      ...overrides,
-    });
+    return work();
   } catch (error) {
-    throw error instanceof PolicyError ? new UsageError(`${locations.config}: ${error.message}`) : error;
+    throw error instanceof PolicyError ? new UsageError(`${config}: ${error.message}`) : error;
   }
 }
 

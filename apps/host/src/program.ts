@@ -1,6 +1,7 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { type Locations, locate } from './config/locations.js';
 import { IDENTITY } from './identity.js';
+import { CLIENT_NAMES } from './setup/clients/names.js';
 
 // Each command is imported when it runs, so that `wary gateway` never pays for the HTTP server.
 
@@ -20,6 +21,53 @@ const caller = (): Option =>
   new Option('--caller <name>', 'who the audit says is calling').default('local').argParser(callerName);
 
 program
+  .command('init')
+  .description('write a starter policy, with bookshelf and orders if they are installed')
+  .addOption(json())
+  .action(async (options) => (await import('./commands/init.js')).init(where(), options));
+
+program
+  .command('import')
+  .description("copy your clients' servers into the policy, without running any; later, connect the clients to Wary")
+  .argument('[file]', "one client's config (default: all that are found, for you and for this folder)")
+  .addOption(new Option('--client <name>', 'whose config the file is, if that is not plain').choices(CLIENT_NAMES))
+  .option('--connect', 'replace the entries that are reviewed and working with one entry for Wary')
+  .addOption(new Option('--undo', 'put those entries back').conflicts('connect'))
+  .option('--yes', 'connect without asking')
+  .addOption(json())
+  .action(async (file, options) =>
+    (await import('./commands/import.js')).importServers(where(), file, {
+      ...options,
+      isPolicyNamed: 'config' in program.opts(),
+    }),
+  );
+
+program
+  .command('review')
+  .description('decide which new or changed tools to allow, ask about or hide; it needs a terminal')
+  .argument('[servers...]', 'only these')
+  .option('--all', 'show the tools that were decided before, too')
+  .option('--json', 'only list what is waiting for a decision')
+  .action(async (servers, options) => (await import('./commands/review.js')).review(where(), servers, options));
+
+program
+  .command('login')
+  .description('log in to a remote server with OAuth')
+  .argument('<server>', 'its name in the policy')
+  .option('--no-browser', 'only print the address to open')
+  .option('--forget', 'remove the stored login instead')
+  .addOption(json())
+  .action(async (server, options) => (await import('./commands/login.js')).login(where(), server, options));
+
+program
+  .command('doctor')
+  .description(
+    'check the policy, each server, the model (with one short request) and the data, and say how to fix what fails',
+  )
+  .addOption(json())
+  .action(async (options) => (await import('./commands/doctor.js')).doctor(where(), options));
+
+program
   .command('gateway')
   .description('serve MCP on stdio, for a client that launches wary')
   .addOption(caller())
@@ -27,10 +75,16 @@ program
 
 program
   .command('serve')
-  .description('serve MCP over HTTP at /mcp')
+  .description('serve MCP over HTTP at /mcp, and the console at /')
   .option('--port <port>', 'the port, or 0 for any free one', wholeNumber(0, 65_535), 7447)
   .option('--host <address>', 'the address to listen on', '127.0.0.1')
   .action(async (options) => (await import('./commands/serve.js')).serve(where(), options));
+
+program
+  .command('console')
+  .description("print a new link to a running serve's console; it needs a terminal")
+  .option('--port <port>', 'the port that it serves on', wholeNumber(1, 65_535), 7447)
+  .action(async (options) => (await import('./commands/console.js')).printLink(where(), options));
 
 program
   .command('call')

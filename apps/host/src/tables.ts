@@ -6,6 +6,8 @@ export interface Tables extends LedgerTables {
   conversations: { id: string; caller: string; title: string; created_at: string; updated_at: string; turns: number };
   /** A turn is stored and trimmed whole, so a call is never parted from its result. `messages` is JSON. */
   turns: { conversation_id: string; number: number; chars: number; messages: string };
+  /** The links to the console that have not been used. */
+  console_codes: { digest: string; expires_at: string };
 }
 
 export type Database = Kysely<Tables>;
@@ -39,7 +41,16 @@ async function createConversations(db: Kysely<unknown>): Promise<void> {
     .execute();
 }
 
+async function createConsoleCodes(db: Kysely<unknown>): Promise<void> {
+  await db.schema
+    .createTable('console_codes')
+    .addColumn('digest', 'text', (column) => column.primaryKey())
+    .addColumn('expires_at', 'text', required)
+    .execute();
+}
+
 export const migrations: Migration[] = [
   ...ledgerMigrations,
   { name: 'host-001-conversations', up: createConversations },
+  { name: 'host-002-console-codes', up: createConsoleCodes },
 ];

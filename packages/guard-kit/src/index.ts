@@ -13,16 +13,20 @@ export {
   accessSchema,
   approvalsSchema,
   flowSchema,
+  type Login,
   type Policy,
+  type Remote,
   type ServerPolicy,
   type Settings,
   settingsSchema,
   type Target,
 } from './policy.js';
-export { PolicyError } from './resolve-policy.js';
+export { checkPolicy, PolicyError } from './resolve-policy.js';
 export type { ServerStatus, ServerSummary } from './status.js';
+export { type Offer, pinDefinitions, type Survey, surveyServer } from './survey.js';
 export type { Media } from './text/flatten.js';
 export type { Flag } from './text/tripwire.js';
+export { childEnvironment } from './transports/environment.js';
 export type { ReasonCode } from './upstream/failure.js';
 export type { Progress } from './upstream/send-call.js';
 export type { Warning } from './warning.js';

@@ -27,6 +27,7 @@ export const accessSchema = settingsSchema.extend({
     "The tools to expose, by the server's own names, exactly. Absent or empty exposes nothing.",
   ),
   ask: toolNames.describe('Tools to expose, each call of which needs an approval. It wins over "allow".'),
+  hide: toolNames.describe('Tools that were reviewed and stay hidden. It wins over "allow" and "ask".'),
   private: toolNames.describe(
     'Exposed tools that read private data. After one, a call under "sends" needs an approval.',
   ),
@@ -71,9 +72,21 @@ export interface Launch {
   cwd?: string;
 }
 
+/** A person's login to a remote server. `storedLogin`, in guard-kit/oauth, gives one. */
+export interface Login {
+  token(): Promise<string | undefined>;
+  /** Gives a token other than the one that was refused, if it can. */
+  renew(refused: string | undefined): Promise<string | undefined>;
+  /** Hears that the server wants more than was granted. */
+  wantScope(scope: string): Promise<void>;
+  /** Calls `listener` when there may be a new token. Returns a function that stops it. */
+  watch(listener: () => void): () => void;
+}
+
 export interface Remote {
   url: string;
   headers?: Record<string, string>;
+  login?: Login;
 }
 
 /** How to reach a server: a child process, Streamable HTTP, a transport of your own, or why it cannot be reached. */
@@ -100,5 +113,8 @@ export interface ResolvedServer extends Settings {
   rules: ReadonlyMap<string, ArgumentRule>;
   /** Changes with anything in this server's entry. */
   policyDigest: string;
+  hide: ReadonlySet<string>;
   target: Target;
+  /** For a survey. Otherwise only the definitions of exposed tools are kept. */
+  keepsEveryDefinition?: boolean;
 }

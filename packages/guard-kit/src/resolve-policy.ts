@@ -41,6 +41,7 @@ export function resolvePolicy({ mcpServers, defaults = {} }: Policy): ResolvedSe
     const {
       allow = [],
       ask = [],
+      hide = [],
       private: reads = [],
       sends = [],
       rules = {},
@@ -60,7 +61,8 @@ export function resolvePolicy({ mcpServers, defaults = {} }: Policy): ResolvedSe
       name,
       prefix,
       target: server,
-      allow: exposed,
+      allow: new Set([...exposed].filter((tool) => !hide.includes(tool))),
+      hide: new Set(hide),
       ask: new Set(ask),
       private: new Set(reads),
       sends: new Set(sends),
@@ -72,6 +74,12 @@ export function resolvePolicy({ mcpServers, defaults = {} }: Policy): ResolvedSe
   });
   rejectSharedPrefixes(servers);
   return servers;
+}
+
+/** Throws a `PolicyError` if the policy cannot be enforced. It starts nothing. */
+export function checkPolicy(policy: Policy): void {
+  resolvePolicy(policy);
+  resolveTiming(policy);
 }
 
 export function resolveTiming({ approvals = {}, flow = {} }: Policy): Timing {

@@ -1,7 +1,7 @@
-import type { Locations } from '../config/locations.js';
-import { type Host, lockFileOf, withHost } from '../host.js';
+import { type Locations, lockFileOf } from '../config/locations.js';
+import { type Host, withHost } from '../host.js';
 import { driftText } from '../operator/status-text.js';
-import { ask } from '../terminal/ask.js';
+import { isConfirmed } from '../terminal/ask.js';
 import { aside, print, printJson, tell } from '../terminal/output.js';
 
 interface Options {
@@ -19,7 +19,8 @@ export function lock(locations: Locations, options: Options): Promise<void> {
     const shown = drift.map((each) => driftText(each).join('\n')).join('\n\n');
     if (shown) (options.json ? aside : print)(shown);
 
-    const accepted = drift.length > 0 && !options.check && (options.yes ?? (await isConfirmed(stopping)));
+    const accepted =
+      drift.length > 0 && !options.check && (options.yes ?? (await isConfirmed('Accept all of this?', stopping)));
     if (accepted) await guard.acceptPins(drift);
     if (options.json) printJson({ drift, accepted, unchecked: unchecked.map(({ name }) => name) });
     else if (accepted) print(`Wrote ${lockFileOf(locations)}.`);
@@ -28,10 +29,4 @@ export function lock(locations: Locations, options: Options): Promise<void> {
   }
   // Frozen, so that nothing is pinned before it has been shown.
   return withHost(locations, review, { frozen: true, onWarning: () => {} });
-}
-
-async function isConfirmed(stopping: AbortSignal): Promise<boolean> {
-  if (process.stdin.isTTY) return /^y(es)?$/.test((await ask('Accept all of this? [y/N] ', stopping)) ?? '');
-  tell('There is no terminal to ask at. A script can add --yes.');
-  return false;
 }

@@ -10,9 +10,13 @@ import { type Host, withHost } from '../host.js';
 import { Api } from '../http/api.js';
 import { createApp } from '../http/app.js';
 import { loadTokens } from '../http/tokens.js';
+import { consoleLink } from '../operator/console-link.js';
+import { addConsolePage, addConsoleRoutes } from '../operator/console-routes.js';
 import { addLedgerRoutes } from '../operator/ledger-routes.js';
+import { addLiveApprovals } from '../operator/live-approvals.js';
 import { addStatusRoutes } from '../operator/status-route.js';
 import { headline } from '../operator/status-text.js';
+import { addToolRoutes } from '../operator/tool-routes.js';
 import { welcome } from '../operator/welcome.js';
 import { pasteable } from '../terminal/command-line.js';
 import { print } from '../terminal/output.js';
@@ -42,11 +46,16 @@ export function serve(locations: Locations, address: Address): Promise<void> {
     addStatusRoutes(api, guard);
     addChatRoutes(api, host);
     addLedgerRoutes(api, ledgerOf(host.db));
+    addLiveApprovals(app, api, ledgerOf(host.db));
+    addToolRoutes(api, guard, locations.frozen ?? false);
+    addConsoleRoutes(api, host, tokens, locations);
+    addConsolePage(app);
 
     const port = await listen(app, address, locations);
     guard.start();
     const name = LOOPBACK.includes(address.host) ? address.host.replace('::1', '[::1]') : config.serve.allowedHosts[0];
-    print(welcome(locations, `http://${name}:${port}`, tokens.clientTokenFile));
+    const origin = `http://${name}:${port}`;
+    print(welcome(locations, origin, tokens.clientTokenFile, await consoleLink(host.db, origin)));
     void guard
       .status()
       .then((servers) => stopping.aborted || print(['Servers:', ...table(servers.map(headline), '  ')].join('\n')));

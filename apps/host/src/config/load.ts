@@ -4,45 +4,67 @@ import type { Policy } from '@wary-mcp/guard-kit';
 import { UsageError } from '../errors.js';
 import { explainIssue } from './explain-issue.js';
 import { parseJsonc } from './jsonc.js';
-import type { Locations } from './locations.js';
+import { type Locations, loginsFolder } from './locations.js';
 import { type ModelConfig, toModelConfig } from './model-entry.js';
 import { readText } from './read-text.js';
-import { type ChatSettings, configSchema, type ServeSettings } from './schema.js';
+import { type ChatSettings, configSchema, type ServeSettings, type WrittenPolicy } from './schema.js';
+import { isSecretName, readSecrets } from './secrets-file.js';
 import { toServerPolicy } from './server-entry.js';
+import type { LookUp } from './variables.js';
 
 export interface Config {
+  written: WrittenPolicy;
+  /** The variables that one server's entry can use, apart from those in its `envFile`. */
+  lookUpFor(server: string): LookUp;
+  secrets: string[];
   policy: Policy;
   model: ModelConfig | undefined;
   chat: ChatSettings;
   serve: ServeSettings;
 }
 
-const EXAMPLE = `{
-  "mcpServers": {
-    "memory": {
-      "command": "npx", "args": ["-y", "@modelcontextprotocol/server-memory"],
-      "allow": ["search_nodes", "create_entities"]
-    }
-  }
-}`;
+export function readPolicyText(file: string): string {
+  if (existsSync(file)) return readText(file);
+  throw new UsageError(
+    `There is no policy at ${file}.\nName one with --config, or make it: "wary import" takes the servers that your ` +
+      'clients have, and "wary init" writes a starter.',
+  );
+}
 
-export function loadConfig({ config: file, dataDir }: Locations, environment: NodeJS.ProcessEnv = process.env): Config {
-  const lookUp = (name: string): string | undefined => (name === 'WARY_DATA_DIR' ? dataDir : environment[name]);
-  if (!existsSync(file)) {
-    throw new UsageError(
-      `There is no policy at ${file}.\nName one with --config, or create that file. For example:\n\n${EXAMPLE}`,
-    );
-  }
-  const parsed = configSchema.safeParse(parseJsonc(readText(file), file));
-  if (!parsed.success)
-    throw new UsageError([`${file} is not a valid policy:`, ...parsed.error.issues.flatMap(explainIssue)].join('\n  '));
+export function parsePolicy(text: string, file: string): WrittenPolicy {
+  const parsed = configSchema.safeParse(parseJsonc(text, file));
+  if (parsed.success) return parsed.data;
+  throw new UsageError([`${file} is not a valid policy:`, ...parsed.error.issues.flatMap(explainIssue)].join('\n  '));
+}
 
-  const { mcpServers, defaults, approvals, flow, model, chat, serve } = parsed.data;
-  const servers = Object.entries(mcpServers).map(([name, entry]) => [
-    name,
-    toServerPolicy(entry, dirname(file), lookUp),
-  ]);
+/** `underReview` is a server that may run although it has not been reviewed, because a person has just said so. */
+export function loadConfig(
+  locations: Locations,
+  environment: NodeJS.ProcessEnv = process.env,
+  underReview?: string,
+): Config {
+  const { config: file, dataDir } = locations;
+  const own: Record<string, string> = { WARY_DATA_DIR: dataDir, WARY_CWD: process.cwd() };
+  const lookUp: LookUp = (name) => (Object.hasOwn(own, name) ? own[name] : environment[name]);
+  const written = parsePolicy(readPolicyText(file), file);
+  const stored = readSecrets(locations);
+
+  const { mcpServers, defaults, approvals, flow, model, chat, serve } = written;
+  const lookUpFor =
+    (server: string): LookUp =>
+    (name) =>
+      stored.get(server)?.get(name) ?? lookUp(name);
+  const servers = Object.entries(mcpServers).map(([name, entry]) => {
+    const surroundings = { folder: dirname(file), lookUp: lookUpFor(name), logins: loginsFolder(locations, name) };
+    return [name, toServerPolicy(name === underReview ? { ...entry, unreviewed: false } : entry, surroundings)];
+  });
   return {
+    written,
+    lookUpFor,
+    // An id that only looked random may be needed in calls.
+    secrets: [...stored.values()].flatMap((values) =>
+      [...values].flatMap(([name, value]) => (isSecretName(name) ? value : [])),
+    ),
     policy: { mcpServers: Object.fromEntries(servers), defaults, approvals, flow },
     model: model && toModelConfig(model, lookUp),
     chat,

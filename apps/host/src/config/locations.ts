@@ -1,4 +1,4 @@
-import { join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import envPaths from 'env-paths';
 
 /** Where the policy and the data are, as absolute paths. */
@@ -21,5 +21,23 @@ export function locate(flags: Partial<Locations>): Locations {
     config: resolve(flags.config || process.env.WARY_CONFIG || defaults.config),
     dataDir: resolve(flags.dataDir || process.env.WARY_DATA_DIR || defaults.dataDir),
     frozen: flags.frozen,
+  };
+}
+
+export const lockFileOf = ({ config }: Locations): string => join(dirname(config), 'wary.lock.json');
+export const secretsFileOf = ({ config }: Locations): string => join(dirname(config), 'wary.secrets.json');
+
+/** Where the policies of projects are kept: beside the main one, not in a folder that an assistant works in. */
+export const projectsFolder = ({ config }: Locations): string => join(dirname(config), 'wary.projects');
+
+/** One for each name, so that two entries with one URL can be two accounts. */
+export const loginsFolder = ({ dataDir }: Locations, server: string): string =>
+  join(dataDir, 'logins', `for-${encodeURIComponent(server)}`);
+
+/** What no call may name, and no assistant should touch. */
+export function ownPaths(locations: Locations): { files: string[]; folders: string[] } {
+  return {
+    files: [locations.config, lockFileOf(locations), secretsFileOf(locations)],
+    folders: [projectsFolder(locations), locations.dataDir],
   };
 }

@@ -1,8 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
 import { errorCode, UsageError } from '../errors.js';
 
-const MAX_BYTES = 4_194_304;
-
 const PROBLEMS: Record<string, string> = {
   ENOENT: 'does not exist',
   EACCES: 'cannot be read: permission denied',
@@ -11,12 +9,13 @@ const PROBLEMS: Record<string, string> = {
 };
 
 /** Reads a small text file that a person wrote. */
-export function readText(file: string): string {
+export function readText(file: string, maxMb = 4): string {
   try {
-    if (statSync(file).size <= MAX_BYTES) return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file));
+    if (statSync(file).size <= maxMb * 2 ** 20)
+      return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file));
   } catch (error) {
     const code = errorCode(error) ?? '';
     throw new UsageError(`${file} ${PROBLEMS[code] ?? `cannot be read (${code})`}`, { cause: error });
   }
-  throw new UsageError(`${file} is larger than the limit of 4 MB`);
+  throw new UsageError(`${file} is larger than the limit of ${maxMb} MB`);
 }

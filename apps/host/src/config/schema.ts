@@ -4,6 +4,23 @@ import * as z from 'zod';
 /** People write ports and switches without quotes, and a process only ever sees text. */
 const scalar = z.union([z.string(), z.number(), z.boolean()], { error: 'expected a string' });
 
+const oauthSchema = z.strictObject({
+  clientId: z
+    .string()
+    .min(1)
+    .optional()
+    .describe('A client registered beforehand. Without one, Wary registers itself.'),
+  clientSecret: z.string().min(1).optional().describe('Its secret, best given as a variable.'),
+  scope: z.string().min(1).optional().describe('What to ask for, in place of what the server suggests.'),
+  callbackPort: z
+    .int()
+    .min(1)
+    .max(65_535)
+    .optional()
+    .describe('The port of http://127.0.0.1:PORT/callback. Default: any.'),
+  allowPrivate: z.boolean().optional().describe('Let a public server name an issuer on a private network.'),
+});
+
 const serverSchema = accessSchema.extend({
   type: z
     .enum(['stdio', 'http', 'streamable-http'], {
@@ -18,6 +35,16 @@ const serverSchema = accessSchema.extend({
   envFile: z.string().min(1).optional().describe('A file of NAME=value lines for this server alone.'),
   url: z.string().min(1).optional().describe('A Streamable HTTP endpoint, instead of a command.'),
   headers: z.record(z.string(), scalar).optional().describe('Headers to send to the URL.'),
+  oauth: oauthSchema.optional().describe('Settings for `wary login`. Most servers need none.'),
+  unreviewed: z
+    .boolean()
+    .optional()
+    .describe('Do not run it until `wary review` has, or it has tools under "allow" or "ask".'),
+  suggested: z
+    .array(z.string())
+    .optional()
+    .describe('The only tools that its client had on. `wary review` proposes to hide the rest.'),
+  from: z.array(z.string()).optional().describe('The client entries that it was imported from, as FILE#NAME.'),
 });
 
 export type ServerEntry = z.infer<typeof serverSchema>;
@@ -27,7 +54,9 @@ function checkTarget(server: ServerEntry, context: z.RefinementCtx): void {
     context.addIssue('give either "command" or "url"');
     return;
   }
-  const [kind, foreignKeys] = server.url ? ['url', ['args', 'env', 'cwd'] as const] : ['command', ['headers'] as const];
+  const [kind, foreignKeys] = server.url
+    ? ['url', ['args', 'env', 'cwd'] as const]
+    : ['command', ['headers', 'oauth'] as const];
   for (const key of foreignKeys) {
     if (server[key] !== undefined)
       context.addIssue({ code: 'custom', path: [key], message: `has no effect with "${kind}"` });
@@ -67,6 +96,7 @@ export type ChatSettings = z.infer<typeof chatSchema>;
 
 export const configSchema = z.strictObject({
   $schema: z.string().optional(),
+  project: z.string().optional().describe('The project folder that this policy was imported for.'),
   mcpServers: z
     .record(z.string(), serverSchema.superRefine(checkTarget))
     .default({})
@@ -78,6 +108,9 @@ export const configSchema = z.strictObject({
   chat: chatSchema.prefault({}).describe('The bounds of a turn.'),
   serve: serveSchema.prefault({}).describe('Settings for `wary serve`.'),
 });
+
+/** A policy as it is written, before variables are filled in. */
+export type WrittenPolicy = z.infer<typeof configSchema>;
 
 /** The schema that ships as `wary.schema.json`, for editors. */
 export function configJsonSchema(): z.core.JSONSchema.BaseSchema {

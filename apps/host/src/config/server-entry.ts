@@ -1,23 +1,35 @@
 import { basename, resolve } from 'node:path';
 import type { ServerPolicy, Target } from '@wary-mcp/guard-kit';
+import { storedLogin } from '@wary-mcp/guard-kit/oauth';
 import { parse as parseEnvFile } from 'dotenv';
 import { UsageError } from '../errors.js';
 import { readText } from './read-text.js';
 import type { ServerEntry } from './schema.js';
 import { type LookUp, Variables } from './variables.js';
 
+interface Surroundings {
+  /** The policy's folder. */
+  folder: string;
+  lookUp: LookUp;
+  logins: string;
+}
+
+export const awaitsReview = ({ unreviewed, allow = [], ask = [] }: ServerEntry): boolean =>
+  unreviewed === true && allow.length + ask.length === 0;
+
 /** Fills in one server's variables and paths. What is missing on this machine costs only this server. */
-export function toServerPolicy(entry: ServerEntry, folder: string, environment: LookUp): ServerPolicy {
-  const { type, command, args, env, cwd, envFile, url, headers, ...access } = entry;
+export function toServerPolicy(entry: ServerEntry, surroundings: Surroundings): ServerPolicy {
+  const { type, command, args, env, cwd, envFile, url, headers, oauth, unreviewed, suggested, from, ...access } = entry;
+  if (awaitsReview(entry)) return { ...access, misconfigured: 'it has not been reviewed: run "wary review"' };
   try {
-    return { ...access, ...toTarget(entry, folder, environment) };
+    return { ...access, ...toTarget(entry, surroundings) };
   } catch (error) {
     if (error instanceof UsageError) return { ...access, misconfigured: error.message };
     throw error;
   }
 }
 
-function toTarget(entry: ServerEntry, folder: string, environment: LookUp): Target {
+function toTarget(entry: ServerEntry, { folder, lookUp: environment, logins }: Surroundings): Target {
   const envFile =
     entry.envFile && filledIn(new Variables(environment), (variables) => variables.expand(entry.envFile ?? ''));
   const fromFile: Record<string, string> = envFile ? parseEnvFile(readText(resolve(folder, envFile))) : {};
@@ -33,12 +45,15 @@ function toTarget(entry: ServerEntry, folder: string, environment: LookUp): Targ
       cwd: resolve(folder, variables.expand(entry.cwd ?? '.')),
     };
   });
-  if ('url' in target && !/^https?:\/\//i.test(target.url))
-    throw new UsageError('its "url" must begin with http:// or https://');
-  return target;
+  if (!('url' in target)) return target;
+  if (!/^https?:\/\//i.test(target.url)) throw new UsageError('its "url" must begin with http:// or https://');
+  const hasOwnLogin =
+    /^\w+:\/\/[^/]*@/.test(target.url) ||
+    Object.keys(entry.headers ?? {}).some((name) => /^authorization$/i.test(name));
+  return hasOwnLogin ? target : { ...target, login: storedLogin(logins, target.url) };
 }
 
-function filledIn<Result>(variables: Variables, fill: (variables: Variables) => Result): Result {
+export function filledIn<Result>(variables: Variables, fill: (variables: Variables) => Result): Result {
   const result = fill(variables);
   if (variables.problems.size > 0) throw new UsageError([...variables.problems].join('; '));
   return result;

@@ -31,3 +31,15 @@ export class Variables {
     return Object.fromEntries(Object.entries(record).map(([name, value]) => [name, this.expand(value)]));
   }
 }
+
+/** The names that `Variables` has said are not set, in a server's reason for being unavailable. */
+export const unsetIn = (reason = ''): string[] =>
+  Array.from(reason.matchAll(/the variable (\w+) is not set/g), ([, name = '']) => name);
+
+/** The variables that some part of a policy refers to, in defaults too. */
+export const variablesIn = (part: unknown): string[] => [
+  ...new Set(Array.from(JSON.stringify(part).matchAll(/(?<!\$)\$\{([A-Za-z_]\w*)/g), ([, name = '']) => name)),
+];
+
+/** Text that `expand` gives back as it is. */
+export const literal = (text: string): string => text.replace(/\$\{[A-Za-z_]\w*(?::-[^{}]*)?\}/g, '$$$&');

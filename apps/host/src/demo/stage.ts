@@ -1,9 +1,9 @@
 import { execFile } from 'node:child_process';
-import { existsSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import type { Policy } from '@wary-mcp/guard-kit';
 import { AWKWARD_TOOLS, awkwardInProcess } from '@wary-mcp/guard-kit/testing';
+import { findSibling, type Sibling } from '../siblings.js';
 
 /** The demo's servers, and a way to act as the shop's operator. Everything that they write stays in one folder. */
 export interface Stage {
@@ -11,11 +11,9 @@ export interface Stage {
   asOperator(...args: string[]): Promise<string>;
 }
 
-/** In a checkout and in `node_modules` alike, the apps stand side by side. */
-function siblingScript(name: string): string {
-  const script = join(realpathSync(process.argv[1] ?? ''), '../../..', name, 'dist', 'cli.js');
-  if (!existsSync(script))
-    throw new Error(`The demo needs @wary-mcp/${name} beside the host, and ${script} does not exist.`);
+function siblingScript(name: Sibling): string {
+  const script = findSibling(name);
+  if (!script) throw new Error(`The demo needs @wary-mcp/${name}, installed beside the host.`);
   return script;
 }
 

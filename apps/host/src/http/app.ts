@@ -24,7 +24,9 @@ export function createApp(tokens: Tokens, settings: ServeSettings): FastifyInsta
   });
   checkAccess(app, tokens, settings);
 
-  app.setNotFoundHandler((_, reply) => refuse(reply, 404, 'There is nothing here. MCP is served at /mcp.'));
+  app.setNotFoundHandler((_, reply) =>
+    refuse(reply, 404, 'There is nothing here. MCP is served at /mcp, and the console at /.'),
+  );
   app.setErrorHandler<FastifyError>(({ statusCode = 500, message }, _, reply) => {
     if (statusCode === 400) return refuse(reply, 400, 'The body is not valid JSON.', { code: -32700 });
     if (statusCode === 413) return refuse(reply, 413, `The body is over the limit of ${settings.maxBodyBytes} bytes.`);

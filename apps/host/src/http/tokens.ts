@@ -1,4 +1,4 @@
-import { hash, randomBytes } from 'node:crypto';
+import { createHmac, hash, randomBytes } from 'node:crypto';
 import { chmodSync, existsSync, linkSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
@@ -14,17 +14,23 @@ export interface Principal {
 
 export interface Tokens {
   find(token: string): Principal | undefined;
+  /** A token for the console. It is signed with the operator's, so replacing that ends every session. */
+  openSession(): string;
   /** Where the client token is, unless the environment gave it. */
   clientTokenFile: string | undefined;
 }
+
+const SESSION_MS = 12 * 3_600_000;
+const CONSOLE: Principal = { name: 'console', role: 'operator' };
 
 const token = z.string().regex(/^[!-~]+$/);
 const tokensSchema = z.object({ client: token, operator: token });
 
 export function loadTokens(dataDir: string, env: NodeJS.ProcessEnv = process.env): Tokens {
   const file = join(dataDir, 'tokens.json');
-  const client = fromEnvironment(env, 'WARY_TOKEN') ?? readOrCreate(file).client;
-  const operator = fromEnvironment(env, 'WARY_OPERATOR_TOKEN') ?? readOrCreate(file).operator;
+  const given = { client: fromEnvironment(env, 'WARY_TOKEN'), operator: fromEnvironment(env, 'WARY_OPERATOR_TOKEN') };
+  const stored = given.client && given.operator ? { client: '', operator: '' } : readOrCreate(file);
+  const { client = stored.client, operator = stored.operator } = given;
   if (client === operator) throw new UsageError('The client token and the operator token must differ.');
 
   // Comparing digests means that the time a lookup takes says nothing about a token.
@@ -32,7 +38,17 @@ export function loadTokens(dataDir: string, env: NodeJS.ProcessEnv = process.env
     [hash('sha256', client), { name: 'client', role: 'client' }],
     [hash('sha256', operator), { name: 'operator', role: 'operator' }],
   ]);
-  return { find: (given) => principals.get(hash('sha256', given)), clientTokenFile: env.WARY_TOKEN ? undefined : file };
+  const sessionUntil = (time: number): string =>
+    `wary_console_${time}_${createHmac('sha256', operator).update(`console ${time}`).digest('base64url')}`;
+  function findSession(offered: string): Principal | undefined {
+    const until = Number(/^wary_console_(\d+)_/.exec(offered)?.[1]);
+    return until > Date.now() && hash('sha256', offered) === hash('sha256', sessionUntil(until)) ? CONSOLE : undefined;
+  }
+  return {
+    find: (offered) => principals.get(hash('sha256', offered)) ?? findSession(offered),
+    openSession: () => sessionUntil(Date.now() + SESSION_MS),
+    clientTokenFile: env.WARY_TOKEN ? undefined : file,
+  };
 }
 
 /** The tokens that exist so far, so that they can be kept out of results and calls. */

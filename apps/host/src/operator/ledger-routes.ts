@@ -1,9 +1,18 @@
-import { decideCall, type Ledger, listCalls, pendingCalls } from '@wary-mcp/guard-kit/ledger';
+import {
+  type AuditVerdict,
+  callActivity,
+  decideCall,
+  type Ledger,
+  listCalls,
+  pendingCalls,
+  verifyAudit,
+} from '@wary-mcp/guard-kit/ledger';
 import * as z from 'zod';
 import type { Api } from '../http/api.js';
 import { refuse } from '../http/refuse.js';
 
 const text = z.string().max(200).optional();
+const filters = { caller: text, server: text, tool: text, outcome: text };
 
 /** The operator's view of the ledger. The client token reaches none of it. */
 export function addLedgerRoutes(api: Api, db: Ledger): void {
@@ -47,10 +56,7 @@ export function addLedgerRoutes(api: Api, db: Ledger): void {
     query: z.strictObject({
       limit: z.coerce.number().int().min(1).max(1000).default(50),
       before: text,
-      caller: text,
-      server: text,
-      tool: text,
-      outcome: text,
+      ...filters,
     }),
     response: z.array(
       z.looseObject({
@@ -63,5 +69,30 @@ export function addLedgerRoutes(api: Api, db: Ledger): void {
     ),
     handle: async ({ query }) =>
       (await listCalls(db, { ...query, exposedName: query.tool, beforeId: query.before })).map((call) => ({ ...call })),
+  });
+  api.route({
+    method: 'GET',
+    url: '/v1/audit/activity',
+    summary: 'Count the calls since a time, by outcome and by UTC minute, hour or day.',
+    isOperators: true,
+    query: z.strictObject({ since: z.iso.datetime(), per: z.enum(['minute', 'hour', 'day']), ...filters }),
+    response: z.array(z.object({ at: z.string(), outcome: z.string(), calls: z.number() })),
+    handle: ({ query }) => callActivity(db, { ...query, since: new Date(query.since), exposedName: query.tool }),
+  });
+
+  // It reads every row, so those who ask while it runs share the one reading.
+  let verifying: Promise<AuditVerdict> | undefined;
+  api.route({
+    method: 'GET',
+    url: '/v1/audit/verify',
+    summary: 'Check the hash chain, and give its head.',
+    isOperators: true,
+    response: z.looseObject({ ok: z.boolean() }),
+    async handle() {
+      verifying ??= verifyAudit(db).finally(() => {
+        verifying = undefined;
+      });
+      return { ...(await verifying) };
+    },
   });
 }

@@ -1,10 +1,17 @@
 import type { Locations } from '../config/locations.js';
 import { pasteable, shellLine, waryCommand } from '../terminal/command-line.js';
 import { table } from '../terminal/table.js';
+import { CODE_MINUTES } from './console-link.js';
 
 /** How to connect a client. It says where the token is but never shows it, since this text ends up in logs. */
-export function welcome(locations: Locations, origin: string, tokenFile: string | undefined): string {
+export function welcome(
+  locations: Locations,
+  origin: string,
+  tokenFile: string | undefined,
+  consoleLink: string,
+): string {
   const [command = '', ...args] = waryCommand(locations, 'gateway');
+  const { port } = new URL(origin);
   const readToken = ['-p', 'require(process.argv[1]).client', tokenFile ?? ''];
   const token = tokenFile
     ? `$(${shellLine([command, ...readToken])})`
@@ -27,10 +34,12 @@ export function welcome(locations: Locations, origin: string, tokenFile: string 
     'Or have any client launch its own gateway, with this entry under "mcpServers":',
     `  "wary": ${JSON.stringify({ command, args })}`,
     '',
-    'See what is exposed, chat with it, and see what was called:',
-    `  ${pasteable(locations, 'status')}`,
-    `  ${pasteable(locations, 'chat')}`,
-    `  ${pasteable(locations, 'audit', 'list')}`,
+    'To guard the servers that your clients already have:',
+    `  ${pasteable(locations, 'import')}`,
+    '',
+    `Open the console. This link works once, within ${CODE_MINUTES} minutes:`,
+    `  ${consoleLink}`,
+    `For another: ${pasteable(locations, 'console', ...(port === '7447' ? [] : ['--port', port]))}`,
     '',
   ].join('\n');
 }

@@ -1,7 +1,7 @@
 import { MAX_DEPTH } from '../json.js';
-import type { Settings } from '../policy.js';
+import type { ResolvedServer } from '../policy.js';
 import type { Source } from '../text/fence.js';
-import { REASONS, type ReasonCode } from '../upstream/failure.js';
+import { REASONS, type ReasonCode, takesLogin } from '../upstream/failure.js';
 import type { Reply } from '../upstream/send-call.js';
 import type { Admission } from './admission.js';
 import { type Answer, ourAnswer } from './outcome.js';
@@ -82,7 +82,7 @@ export function notAdmitted(source: Source, admission: Admission): Answer {
 }
 
 /** Explains a call that was sent and brought no result. */
-export function noResult(source: Source, reply: Exclude<Reply, { kind: 'result' }>, settings: Settings): Answer {
+export function noResult(source: Source, reply: Exclude<Reply, { kind: 'result' }>, server: ResolvedServer): Answer {
   switch (reply.kind) {
     case 'timeout':
       return ourAnswer('timeout', source, `The call timed out. ${UNKNOWN_OUTCOME}`);
@@ -93,7 +93,7 @@ export function noResult(source: Source, reply: Exclude<Reply, { kind: 'result' 
         `The server stopped or the connection failed during the call. ${UNKNOWN_OUTCOME}`,
       );
     case 'too_large': {
-      const size = `The reply was over the limit of ${settings.maxMessageBytes} bytes and was discarded.`;
+      const size = `The reply was over the limit of ${server.maxMessageBytes} bytes and was discarded.`;
       return ourAnswer(
         'too_large',
         source,
@@ -106,7 +106,7 @@ export function noResult(source: Source, reply: Exclude<Reply, { kind: 'result' 
       return ourAnswer('tool_error', source, `${message} Do not retry it; tell the person.`);
     }
     case 'unauthorized':
-      return serverDown(source, 'unauthorized');
+      return serverDown(source, takesLogin(server.target) ? 'login_required' : 'unauthorized');
     case 'unreachable':
     case 'session_expired':
       return serverDown(source, 'unreachable');

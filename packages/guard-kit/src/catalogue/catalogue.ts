@@ -81,8 +81,8 @@ export async function buildCatalogue(
   }
 
   for (const name of listing.tools.keys()) {
-    if (!server.allow.has(name))
-      hidden.push({ name: label(secrets.mask(name)), code: 'not_allowed', reason: 'not under "allow"' });
+    const reason = server.hide.has(name) ? 'under "hide"' : 'not under "allow"';
+    if (!server.allow.has(name)) hidden.push({ name: label(secrets.mask(name)), code: 'not_allowed', reason });
   }
   const hiddenNames = new Map(hidden.map(({ name }) => [exposedName(server.prefix, name), name]));
   return { exposed, hidden, hiddenNames, missing, drift, notes: listing.notes };

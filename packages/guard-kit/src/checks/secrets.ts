@@ -10,12 +10,17 @@ const MASK = '[secret]';
 
 /** The values that the host must neither show nor let a call carry. Only exact values match. */
 export class Secrets {
-  readonly #forms: string[];
+  #forms: string[] = [];
 
   constructor(values: readonly string[]) {
-    const long = values.filter((value) => value.length >= MIN_CHARS).map((value) => value.toWellFormed());
+    for (const value of values) this.add(value);
+  }
+
+  add(secret: string): void {
+    if (secret.length < MIN_CHARS || this.#forms.includes(secret)) return;
+    const value = secret.toWellFormed();
     // As it would stand in text, in JSON and in a URL. Longest first, since one secret may hold another.
-    const forms = long.flatMap((value) => [value, JSON.stringify(value).slice(1, -1), encodeURIComponent(value)]);
+    const forms = [...this.#forms, value, JSON.stringify(value).slice(1, -1), encodeURIComponent(value)];
     this.#forms = [...new Set(forms)].sort((one, other) => other.length - one.length);
   }
 

@@ -34,6 +34,11 @@ export async function expireCalls(db: Ledger): Promise<void> {
   if (await isAnyOverdue(db)) await durably(db, (trx) => expireApprovals(trx));
 }
 
+/** Enough to see whether `pendingCalls` has changed, without reading any arguments. */
+export async function pendingCallIds(db: Ledger): Promise<string[]> {
+  return (await liveApprovals(db, { action: CALL_ACTION, state: 'requested' })).map(({ id }) => id);
+}
+
 /** Oldest first, or only the one with `id`. */
 export async function pendingCalls(db: Ledger, id?: string): Promise<PendingCall[]> {
   await expireCalls(db);

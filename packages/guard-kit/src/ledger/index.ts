@@ -1,3 +1,4 @@
+export { type Activity, callActivity } from './activity.js';
 export {
   type Approval,
   type Binding,
@@ -11,7 +12,14 @@ export {
   requestApproval,
   revokeApprovals,
 } from './approvals.js';
-export { attachApprover, decideCall, type PendingCall, pendingCalls, type Verdict } from './call-approvals.js';
+export {
+  attachApprover,
+  decideCall,
+  type PendingCall,
+  pendingCallIds,
+  pendingCalls,
+  type Verdict,
+} from './call-approvals.js';
 export { type AuditedCall, type CallFilter, listCalls } from './calls.js';
 export { type AuditEntry, appendAudit, newAuditId } from './chain.js';
 export { type AuditedEvent, listEvents } from './events.js';

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { hashRow } from './chain.js';
 import type { AuditRow, Chain, Ledger } from './tables.js';
 
@@ -62,6 +63,8 @@ async function verifySnapshot(db: Ledger, knownHead: string | undefined): Promis
       headFound ||= row.hash === knownHead;
     }
     rows += page.length;
+    // SQLite answers without waiting, so a long audit would otherwise keep a server from its calls.
+    await nextTurn();
   }
 
   for (const { chain, head_seq, head_hash, base_seq, base_hash } of chains) {

@@ -1,7 +1,8 @@
-import { accessSync, constants, existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { accessSync, constants, existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { canonicalJson, type ToolDefinition } from '@wary-mcp/contract-kit/definition';
 import * as z from 'zod';
+import { replaceFile, withFileLock } from '../locked-file.js';
 
 /** Pinned definitions, by server and then by the server's own name for the tool. */
 export type PinnedTools = Map<string, Map<string, ToolDefinition>>;
@@ -28,17 +29,9 @@ export function readLockFile(file: string): PinnedTools {
 /** Reads, changes and replaces the file while other processes wait, and returns what it now holds. */
 export async function changeLockFile(file: string, change: (pins: PinnedTools) => void): Promise<PinnedTools> {
   mkdirSync(dirname(file), { recursive: true });
-  const draft = `${file}.${process.pid}.draft`;
   // A rename would replace a read-only file, and the lock below would retry for seconds in a read-only folder.
   for (const path of [dirname(file), ...(existsSync(file) ? [file] : [])]) accessSync(path, constants.W_OK);
-  const { lock } = (await import('proper-lockfile')).default;
-  const release = await lock(file, {
-    realpath: false,
-    stale: 5000,
-    retries: { retries: 200, minTimeout: 10, maxTimeout: 50 },
-    onCompromised() {},
-  });
-  try {
+  return withFileLock(file, () => {
     const pins = readLockFile(file);
     change(pins);
     const sorted = (tools: Map<string, ToolDefinition>): unknown[] =>
@@ -46,11 +39,7 @@ export async function changeLockFile(file: string, change: (pins: PinnedTools) =
     const servers = Object.fromEntries(
       [...pins].flatMap(([name, tools]) => (tools.size > 0 ? [[name, sorted(tools)]] : [])),
     );
-    writeFileSync(draft, `${canonicalJson({ version: 1, servers }, 2)}\n`, { flush: true });
-    renameSync(draft, file);
+    replaceFile(file, `${canonicalJson({ version: 1, servers }, 2)}\n`);
     return pins;
-  } finally {
-    rmSync(draft, { force: true });
-    await release();
-  }
+  });
 }

@@ -5,8 +5,10 @@ import {
   type Transport,
   type TransportSendOptions,
 } from '@modelcontextprotocol/client';
+import type { Secrets } from '../checks/secrets.js';
 import type { Remote } from '../policy.js';
 import { cappedFetch } from './capped-fetch.js';
+import { loggedInFetch } from './logged-in-fetch.js';
 import { type LostReply, lostReply } from './lost-reply.js';
 
 /** The SDK's Streamable HTTP transport, made to fail a request at once when its reply is too large or cut off. */
@@ -18,11 +20,12 @@ export class HttpTransport implements Transport {
   readonly #http: StreamableHTTPClientTransport;
   readonly #awaited = new Map<RequestId, AbortController>();
 
-  constructor(remote: Remote, maxMessageBytes: number) {
+  constructor(remote: Remote, maxMessageBytes: number, secrets: Secrets) {
     const { url, headers } = moveLoginToHeader(remote);
-    const fetch = cappedFetch(maxMessageBytes, (body) => {
+    const capped = cappedFetch(maxMessageBytes, (body) => {
       if (typeof body === 'string') this.#giveUp(JSON.parse(body).id, 'too_large');
     });
+    const fetch = remote.login ? loggedInFetch(capped, url, remote.login, secrets) : capped;
     this.#http = new StreamableHTTPClientTransport(url, { requestInit: { headers }, fetch });
     this.#http.onclose = () => this.onclose?.();
     this.#http.onmessage = (message) => {

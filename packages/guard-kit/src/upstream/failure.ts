@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { SdkHttpError } from '@modelcontextprotocol/client';
-import type { Target } from '../policy.js';
+import type { Login, Remote, ResolvedServer, Target } from '../policy.js';
 import { messageOf } from '../warning.js';
 
 /** Our own words for why a server is unavailable. Only these are shown to a model or a client token. */
@@ -12,6 +12,7 @@ export const REASONS = {
   start_timeout: 'it took too long to start',
   unreachable: 'it could not be reached',
   unauthorized: 'it refused our credentials',
+  login_required: 'it needs the person to log in',
   protocol_error: 'it did not answer as an MCP server',
   crashing: 'it keeps crashing',
   stopped: 'it has stopped',
@@ -30,8 +31,9 @@ export class Failure extends Error {
 }
 
 /** Sorts whatever went wrong during a start by what the operator can do about it. */
-export function toFailure(error: unknown, target: Target): Failure {
+export function toFailure(error: unknown, { name, target }: ResolvedServer): Failure {
   if (error instanceof Failure) return error;
+  if (error instanceof SdkHttpError && error.status === 401 && takesLogin(target)) return loginFailure(name, target);
   if (error instanceof SdkHttpError) return httpFailure(error.status);
   const code = systemErrorCode(error);
   if (code && 'url' in target)
@@ -45,6 +47,15 @@ export function toFailure(error: unknown, target: Target): Failure {
     );
   }
   return new Failure('protocol_error', `the handshake failed: ${messageOf(error)}`);
+}
+
+export const takesLogin = (target: Target): target is Remote & { login: Login } =>
+  'url' in target && target.login !== undefined;
+
+function loginFailure(name: string, { headers = {} }: Remote): Failure {
+  const word = /^[\w.-]+$/.test(name) ? name : `'${name.replaceAll("'", `'\\''`)}'`;
+  const orKey = Object.keys(headers).length > 0 ? ', or check its "headers"' : '';
+  return new Failure('login_required', `it needs a login: run "wary login ${word}"${orKey}`);
 }
 
 function httpFailure(status: number): Failure {

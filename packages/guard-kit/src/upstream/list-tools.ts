@@ -32,7 +32,7 @@ export async function listTools(client: Client, server: ResolvedServer, signal: 
       timeout: server.startTimeoutMs,
     });
     if (!Array.isArray(page.tools)) throw new Error('its reply to tools/list has no "tools" array');
-    nameless += addPage(listing, page.tools, server.allow);
+    nameless += addPage(listing, page.tools, server);
 
     const cursor = page.nextCursor;
     if (typeof cursor !== 'string' || seenCursors.has(hash('sha256', cursor))) break;
@@ -49,7 +49,7 @@ export async function listTools(client: Client, server: ResolvedServer, signal: 
 }
 
 /** Returns how many entries had no usable name. */
-function addPage({ tools, duplicates }: Listing, entries: unknown[], allow: ReadonlySet<string>): number {
+function addPage({ tools, duplicates }: Listing, entries: unknown[], server: ResolvedServer): number {
   const onThisPage = new Set<string>();
   let nameless = 0;
   for (const entry of entries) {
@@ -60,7 +60,7 @@ function addPage({ tools, duplicates }: Listing, entries: unknown[], allow: Read
     }
     const { name } = entry;
     // Only allowed definitions are kept, so the others cost no memory however large they are.
-    const definition = allow.has(name) ? entry : {};
+    const definition = server.keepsEveryDefinition || server.allow.has(name) ? entry : {};
     const earlier = tools.get(name);
     if (!earlier) tools.set(name, definition);
     // The same definition on a later page is a repeated page, not a second tool.

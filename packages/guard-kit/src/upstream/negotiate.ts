@@ -7,6 +7,7 @@ import {
   type VersionNegotiationOptions,
 } from '@modelcontextprotocol/client';
 import manifest from '../../package.json' with { type: 'json' };
+import type { Secrets } from '../checks/secrets.js';
 import type { ResolvedServer } from '../policy.js';
 import { ChildTransport } from '../transports/child-transport.js';
 import type { Diagnostics } from '../transports/diagnostics.js';
@@ -32,6 +33,7 @@ interface Context {
   server: ResolvedServer;
   memory: LegacyMemory;
   diagnostics: Diagnostics;
+  secrets: Secrets;
   signal: AbortSignal;
 }
 
@@ -54,7 +56,7 @@ export async function negotiate(context: Context): Promise<Link> {
 
   if (!attempt.error) return attempt;
   signal.throwIfAborted();
-  throw endingOf(attempt.transport) ?? toFailure(attempt.error, server.target);
+  throw endingOf(attempt.transport) ?? toFailure(attempt.error, server);
 }
 
 /** How a child ended, if that is why the start failed. */
@@ -64,9 +66,10 @@ export function endingOf(transport: Transport): Failure | undefined {
     : undefined;
 }
 
-async function connect(era: Era, { server, diagnostics, signal }: Context): Promise<Attempt> {
+async function connect(era: Era, context: Context): Promise<Attempt> {
+  const { server, signal } = context;
   signal.throwIfAborted();
-  const transport = createTransport(server, diagnostics);
+  const transport = createTransport(context);
   const client = createClient(era);
   // The SDK's probe does not watch the signal.
   const hangUp = (): void => void transport.close();
@@ -82,12 +85,12 @@ async function connect(era: Era, { server, diagnostics, signal }: Context): Prom
   }
 }
 
-function createTransport({ target, maxMessageBytes }: ResolvedServer, diagnostics: Diagnostics): Transport {
+function createTransport({ server: { target, maxMessageBytes }, diagnostics, secrets }: Context): Transport {
   if ('misconfigured' in target) throw new Failure('misconfigured', target.misconfigured);
   if ('command' in target) return new ChildTransport(target, maxMessageBytes, diagnostics);
   if ('transport' in target) return target.transport();
   try {
-    return new HttpTransport(target, maxMessageBytes);
+    return new HttpTransport(target, maxMessageBytes, secrets);
   } catch {
     // The error would quote the value, which is often a secret.
     throw new Failure('misconfigured', 'its "url" or one of its "headers" is not valid');
@@ -125,7 +128,7 @@ function createClient(era: Era): Client {
 function probeMayBeToBlame({ transport, error }: Attempt, { server, signal }: Context): boolean {
   if (!error || signal.aborted || refusesLegacy(error)) return false;
   if (transport instanceof ChildTransport) return transport.ending !== undefined;
-  const { code } = toFailure(error, server.target);
+  const { code } = toFailure(error, server);
   return code === 'protocol_error' || (error instanceof SdkHttpError && error.status >= 500);
 }
 

@@ -6,7 +6,7 @@ import { label } from '../text/printable.js';
 import { Diagnostics } from '../transports/diagnostics.js';
 import type { Warn } from '../warning.js';
 import { Connection } from './connection.js';
-import { Failure, toFailure } from './failure.js';
+import { Failure, takesLogin, toFailure } from './failure.js';
 import type { LegacyMemory } from './legacy-memory.js';
 import type { Listing } from './list-tools.js';
 import { endingOf, negotiate } from './negotiate.js';
@@ -37,11 +37,12 @@ export class Upstream {
   state: UpstreamState;
   /** The last known tools. They stay listed while the server is down. */
   catalogue: Catalogue | undefined;
+  listing: Listing | undefined;
   diagnostics: Diagnostics;
 
   readonly #context: UpstreamContext;
   readonly #connections = new Set<Connection>();
-  #listing: Listing | undefined;
+  readonly #stopWatching: (() => void) | undefined;
   #lastRead: Promise<void> = Promise.resolve();
   #starts = 0;
   #crashes = 0;
@@ -52,6 +53,7 @@ export class Upstream {
     this.#context = context;
     this.diagnostics = new Diagnostics(context.secrets.mask);
     this.state = { kind: server.enabled ? 'stopped' : 'disabled' };
+    this.#stopWatching = takesLogin(server.target) ? server.target.login.watch(() => this.#onLogin()) : undefined;
   }
 
   /** Starts the server in the background, unless it is running or cooling down. */
@@ -96,7 +98,7 @@ export class Upstream {
   /** Applies the policy and the pins to the latest listing. Readings take turns, so that the last one stands. */
   reread(): Promise<void> {
     const read = this.#lastRead.then(async () => {
-      if (this.#listing) this.#adopt(await buildCatalogue(this.server, this.#listing, this.#context));
+      if (this.listing) this.#adopt(await buildCatalogue(this.server, this.listing, this.#context));
     });
     this.#lastRead = read.catch(() => {});
     return read;
@@ -105,6 +107,7 @@ export class Upstream {
   async close(): Promise<void> {
     const { state } = this;
     this.state = { kind: 'disabled' };
+    this.#stopWatching?.();
     clearTimeout(this.#retry);
     if (state.kind === 'starting') {
       state.abort.abort();
@@ -124,10 +127,10 @@ export class Upstream {
     this.diagnostics = new Diagnostics(this.#context.secrets.mask);
     let connection: Connection | undefined;
     try {
-      const link = await negotiate({ server, memory: this.#context.memory, diagnostics: this.diagnostics, signal });
+      const link = await negotiate({ ...this.#context, server, diagnostics: this.diagnostics, signal });
       const opened: Connection = new Connection(link, server, {
         onListing: (listing) => {
-          this.#listing = listing;
+          this.listing = listing;
           return this.reread();
         },
         onClose: () => this.#onClose(opened),
@@ -140,7 +143,7 @@ export class Upstream {
       this.state = { kind: 'ready', connection };
     } catch (error) {
       const cause = signal.aborted ? tooSlow : connection && endingOf(connection.link.transport);
-      if (this.state.kind === 'starting') this.#coolDown(cause ?? toFailure(error, server.target));
+      if (this.state.kind === 'starting') this.#coolDown(cause ?? toFailure(error, server));
       await connection?.close();
     } finally {
       clearTimeout(deadline);
@@ -157,6 +160,13 @@ export class Upstream {
     const visible = (each?: Catalogue): string =>
       JSON.stringify([...(each?.exposed.values() ?? [])].map(({ tool }) => tool));
     if (visible(before) !== visible(catalogue)) this.#context.onToolsChanged();
+  }
+
+  /** Someone has logged in, in another process, and should not have to wait out a cooldown. */
+  #onLogin(): void {
+    if (this.state.kind !== 'unavailable' || this.state.cause.code !== 'login_required') return;
+    this.state = { kind: 'stopped' };
+    this.start();
   }
 
   #onClose(connection: Connection): void {

@@ -1,0 +1,78 @@
+import type { JSX } from 'preact';
+import { useEffect, useRef } from 'preact/hooks';
+import type { HostFacts } from './api.js';
+import { useLoaded, useWaiting, useWindowValue } from './hooks.js';
+import { Icon } from './parts/icon.js';
+import { endSession, sessionToken } from './session.js';
+import { Approvals } from './views/approvals.js';
+import { Audit } from './views/audit.js';
+import { Chat } from './views/chat.js';
+import { Servers } from './views/servers.js';
+import { SignedOut } from './views/signed-out.js';
+
+const VIEWS = { approvals: 'Approvals', servers: 'Servers', audit: 'Audit', chat: 'Chat' };
+type View = keyof typeof VIEWS;
+
+const CONNECTIONS = { opening: 'Connecting…', live: 'Live', lost: 'Wary cannot be reached' };
+
+const viewInAddress = (): View =>
+  (Object.keys(VIEWS) as View[]).find((view) => location.hash === `#${view}`) ?? 'approvals';
+
+export function App({ linkProblem }: { linkProblem?: string }): JSX.Element {
+  return useWindowValue('signedout', sessionToken) ? <Console /> : <SignedOut problem={linkProblem} />;
+}
+
+function Console(): JSX.Element {
+  const view = useWindowValue('hashchange', viewInAddress);
+  const { calls, connection } = useWaiting();
+  const host = useLoaded<HostFacts>('/v1/console', undefined, connection).value;
+  const main = useRef<HTMLElement>(null);
+  const shown = useRef(view);
+
+  useEffect(() => {
+    document.title = `${calls.length > 0 ? `(${calls.length}) ` : ''}${VIEWS[view]} · Wary`;
+    // As after loading a page, the keyboard goes on from the top of what is new.
+    if (shown.current !== view) {
+      main.current?.focus({ preventScroll: true });
+      scrollTo(0, 0);
+    }
+    shown.current = view;
+  }, [view, calls.length]);
+
+  return (
+    <div class="frame">
+      <header class="side">
+        <p class="brand">
+          <img src="/icon.svg" alt="" width="28" height="28" /> Wary
+        </p>
+        <nav aria-label="Views">
+          {(Object.keys(VIEWS) as View[]).map((each) => (
+            <a key={each} href={`#${each}`} aria-current={each === view ? 'page' : undefined}>
+              <Icon name={each} />
+              {VIEWS[each]}
+              {each === 'approvals' && calls.length > 0 && <span class="count">{calls.length}</span>}
+            </a>
+          ))}
+        </nav>
+        <div class="foot">
+          <span class={`state ${connection}`} role="status">
+            {CONNECTIONS[connection]}
+          </span>
+          <button type="button" class="plain" onClick={endSession}>
+            Sign out
+          </button>
+        </div>
+      </header>
+      <main ref={main} tabIndex={-1}>
+        <p class="unseen" aria-live="polite">
+          {calls.length > 0 && `${calls.length} waiting for your approval.`}
+        </p>
+        {view === 'approvals' && <Approvals calls={calls} connection={connection} />}
+        {view === 'servers' && <Servers host={host} waiting={calls} />}
+        {view === 'audit' && <Audit />}
+        {/* It stays while another view is open, so that a turn is not cut short. */}
+        <Chat isShown={view === 'chat'} host={host} waiting={calls} />
+      </main>
+    </div>
+  );
+}

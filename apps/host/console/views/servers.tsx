@@ -1,0 +1,150 @@
+import type { ExposedTool, ServerStatus } from '@wary-mcp/guard-kit';
+import type { PendingCall } from '@wary-mcp/guard-kit/ledger';
+import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
+import type { HostFacts } from '../api.js';
+import { useLoaded } from '../hooks.js';
+import { Command, Empty, Heading, Problem } from '../parts/notices.js';
+import { Badge, type Tone } from '../parts/outcome.js';
+import { counted, Theirs } from '../parts/text.js';
+import { PinChange } from './pin-change.js';
+import { ToolRow } from './tool-row.js';
+
+const STATES: Record<ServerStatus['state'], { label: string; tone: Tone }> = {
+  ready: { label: 'Ready', tone: 'good' },
+  starting: { label: 'Starting', tone: 'held' },
+  stopped: { label: 'Stopped', tone: 'quiet' },
+  disabled: { label: 'Switched off', tone: 'quiet' },
+  unavailable: { label: 'Unavailable', tone: 'bad' },
+};
+
+/** With more tools than this, a server's list starts closed. */
+const FEW_TOOLS = 60;
+
+interface Props {
+  host: HostFacts | undefined;
+  waiting: PendingCall[];
+}
+
+export function Servers({ host, waiting }: Props): JSX.Element {
+  const status = useLoaded<{ servers: ServerStatus[] }>('/v1/status', 3000);
+  const servers = status.value?.servers;
+  // The definitions are large, so they are fetched again only when the lists that they belong to change.
+  const listed = JSON.stringify(servers?.map(({ tools }) => tools) ?? []);
+  const definitions = new Map(
+    useLoaded<ExposedTool[]>('/v1/tools', undefined, listed).value?.map((tool) => [tool.name, tool]),
+  );
+  const [search, setSearch] = useState('');
+  const wanted = search.trim().toLowerCase();
+  const isFew = (servers ?? []).reduce((total, { tools }) => total + tools.length, 0) <= FEW_TOOLS;
+
+  return (
+    <section>
+      <Heading title="Servers" lead="What each server offers, and what the policy lets through.">
+        <input
+          type="search"
+          aria-label="Find a tool"
+          placeholder="Find a tool"
+          value={search}
+          onInput={(event) => setSearch(event.currentTarget.value)}
+        />
+      </Heading>
+      <Problem text={status.problem} />
+      {!servers && !status.problem && <p class="muted">Waiting for the servers to start…</p>}
+      {servers?.length === 0 && (
+        <Empty icon="servers" title="The policy has no servers yet">
+          <p>Bring in the ones that your clients already have:</p>
+          <Command line={host?.commands.import} />
+        </Empty>
+      )}
+      {servers?.map((server) => (
+        <Server
+          key={server.name}
+          {...{ server, definitions, wanted, host, waiting }}
+          isOpen={isFew || wanted !== ''}
+          onChanged={status.reload}
+        />
+      ))}
+    </section>
+  );
+}
+
+interface ServerProps extends Props {
+  server: ServerStatus;
+  definitions: Map<string, ExposedTool>;
+  wanted: string;
+  isOpen: boolean;
+  onChanged(): void;
+}
+
+function Server({ server, definitions, wanted, isOpen, host, waiting, onChanged }: ServerProps): JSX.Element {
+  const { name, state, detail, protocolVersion, drift, missing, notes, stderr } = server;
+  const tools = server.tools.filter(({ exposedName }) => exposedName.toLowerCase().includes(wanted));
+  const hidden = server.hidden.filter((tool) => tool.name.toLowerCase().includes(wanted));
+  const remarks = [...missing.map((tool) => `The policy names ${tool}, which this server does not have.`), ...notes];
+  return (
+    <article class="card server" aria-label={name}>
+      <header>
+        <h2>
+          <Theirs text={name} />
+        </h2>
+        <Badge {...STATES[state]} />
+        {protocolVersion && <span class="muted">MCP {protocolVersion}</span>}
+      </header>
+      {detail && state !== 'starting' && (
+        <div class="trouble">
+          <p>
+            <Theirs text={`Why: ${detail}.`} />
+          </p>
+          {stderr.length > 0 && (
+            <pre class="code">
+              <Theirs text={stderr.join('\n')} />
+            </pre>
+          )}
+          <p class="muted">For the fix, run:</p>
+          <Command line={host?.commands.doctor} />
+        </div>
+      )}
+      {drift.map((change) => (
+        <PinChange key={JSON.stringify(change)} change={change} onAccepted={onChanged} />
+      ))}
+      {remarks.map((remark) => (
+        <p key={remark} class="muted">
+          <Theirs text={remark} />
+        </p>
+      ))}
+      {tools.length > 0 && (
+        <details open={isOpen}>
+          <summary>{counted(tools.length, 'exposed tool')}</summary>
+          <ul class="tools">
+            {tools.map((tool) => (
+              <ToolRow key={tool.name} tool={tool} definition={definitions.get(tool.exposedName)} waiting={waiting} />
+            ))}
+          </ul>
+        </details>
+      )}
+      {hidden.length > 0 && (
+        <details open={wanted !== '' || server.tools.length === 0}>
+          <summary>{counted(hidden.length, 'hidden tool')}</summary>
+          <ul class="hidden-tools">
+            {hidden.map((tool) => (
+              <li key={tool.name}>
+                <code>
+                  <Theirs text={tool.name} />
+                </code>
+                <span class="muted">
+                  <Theirs text={tool.reason} />
+                </span>
+              </li>
+            ))}
+          </ul>
+          <p class="muted">To decide on them:</p>
+          <Command line={host && `${host.commands.review} --all`} />
+        </details>
+      )}
+      {wanted && tools.length + hidden.length === 0 && (
+        <p class="muted">No tool of this server has that in its name.</p>
+      )}
+    </article>
+  );
+}

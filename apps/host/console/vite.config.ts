@@ -1,0 +1,13 @@
+import { defineConfig } from 'vite';
+
+export default defineConfig({
+  logLevel: 'warn',
+  build: {
+    outDir: '../dist/console',
+    emptyOutDir: true,
+    // The host serves these by name, and its policy allows nothing inline.
+    assetsInlineLimit: 0,
+    modulePreload: false,
+    rolldownOptions: { output: { entryFileNames: 'console.js', assetFileNames: 'console[extname]' } },
+  },
+});

@@ -1,0 +1,101 @@
+import { existsSync } from 'node:fs';
+import { checkPolicy } from '@wary-mcp/guard-kit';
+import { messageOf } from '@wary-mcp/guard-kit/door';
+import { ledgerOf, verifyAudit } from '@wary-mcp/guard-kit/ledger';
+import { sql } from 'kysely';
+import { type Config, loadConfig } from '../config/load.js';
+import type { Locations } from '../config/locations.js';
+import { databasePath, withDatabase } from '../database.js';
+import { blamingPolicy } from '../host.js';
+import { knownTokens } from '../http/tokens.js';
+import { type Finding, fail, ok } from '../setup/doctor/finding.js';
+import { checkPermissions } from '../setup/doctor/permissions.js';
+import { checkServer } from '../setup/doctor/servers.js';
+import { checkUnclaimed } from '../setup/doctor/variables.js';
+import { everyPolicy } from '../setup/projects.js';
+import type { Database } from '../tables.js';
+import { pasteable } from '../terminal/command-line.js';
+import { print, printJson } from '../terminal/output.js';
+import { table } from '../terminal/table.js';
+
+export async function doctor(locations: Locations, { json }: { json?: true }): Promise<void> {
+  const policies = everyPolicy(locations);
+  // First, because reading the tokens mends their file's mode, and then nobody would hear that it had been open.
+  const permissions = checkPermissions(policies, locations);
+  const findings = await withDatabase(locations, async (db) => {
+    const data = await checkData(db, locations);
+    const ofPolicies = await Promise.all(policies.map((policy) => checkOnePolicy(policy, db)));
+    return [...ofPolicies.flat(), ...data];
+  }).catch((error) => [
+    fail(
+      'data',
+      messageOf(error),
+      `Mend that, or move ${locations.dataDir} away to start afresh. The servers could not be checked.`,
+    ),
+  ]);
+  findings.push(...permissions);
+
+  const count = (level: string): number => findings.filter((finding) => finding.level === level).length;
+  if (json) printJson({ ok: count('fail') === 0, findings });
+  else
+    print(
+      `${findingsText(findings)}\n\n${count('fail') + count('warn') === 0 ? 'All is well.' : `${count('fail')} failure(s), ${count('warn')} warning(s).`}`,
+    );
+  process.exitCode =
+    count('fail') === 0 ? 0 : findings.some(({ subject, level }) => subject === 'policy' && level === 'fail') ? 2 : 1;
+}
+
+function findingsText(findings: Finding[]): string {
+  const rows = findings.flatMap(({ level, subject, message, fix }) => {
+    const [first = '', ...more] = [...message.split('\n'), ...(fix ? [`Fix: ${fix}`] : [])];
+    return [[level === 'fail' ? 'FAIL' : level, subject, first], ...more.map((line) => ['', '', line])];
+  });
+  return table(rows).join('\n');
+}
+
+async function checkOnePolicy(locations: Locations, db: Database): Promise<Finding[]> {
+  let config: Config;
+  try {
+    config = loadConfig(locations);
+    blamingPolicy(locations, () => checkPolicy(config.policy));
+  } catch (error) {
+    const fix = existsSync(locations.config) ? 'Correct the file there.' : pasteable(locations, 'import');
+    return [fail('policy', messageOf(error), fix)];
+  }
+  const names = Object.keys(config.policy.mcpServers);
+  const [model, ...servers] = await Promise.all([
+    checkModel(config),
+    ...names.map((name) => checkServer(locations, db, config, name)),
+  ]);
+  return [
+    ok('policy', `${locations.config} is valid, with ${names.length} server(s).`),
+    ...servers.flat(),
+    ...checkUnclaimed(Object.values(config.policy.mcpServers), servers.flat()),
+    ...model,
+  ];
+}
+
+async function checkModel({ model, written }: Config): Promise<Finding[]> {
+  if (!model)
+    return written.project ? [] : [ok('model', 'None is set, so chat uses the scripted one. The gateway needs none.')];
+  const problem = await (await import('../chat/probe.js')).probeModel(model);
+  return [
+    problem
+      ? fail('model', problem, 'Correct "model" in the policy, or set the variable that it names.')
+      : ok('model', 'It answers.'),
+  ];
+}
+
+async function checkData(db: Database, locations: Locations): Promise<Finding[]> {
+  knownTokens(locations.dataDir);
+  const file = databasePath(locations);
+  const aside = `Keep ${file} as evidence, move it away, and a new one is made.`;
+  const { rows } = await sql<{ quick_check: string }>`pragma quick_check(1)`.execute(db);
+  if (rows[0]?.quick_check !== 'ok') return [fail('database', `${file} is damaged.`, aside)];
+  const verdict = await verifyAudit(ledgerOf(db));
+  return [
+    verdict.ok
+      ? ok('database', `${file} is whole, and its audit of ${verdict.rows} rows verifies.`)
+      : fail('database', `The audit does not verify. ${verdict.problem}`, aside),
+  ];
+}

@@ -1,0 +1,22 @@
+import { existsSync } from 'node:fs';
+import type { Locations } from '../config/locations.js';
+import { savePolicy } from '../setup/files.js';
+import { starterPolicy } from '../setup/starter.js';
+import { pasteable } from '../terminal/command-line.js';
+import { print, printJson } from '../terminal/output.js';
+
+export function init(locations: Locations, { json }: { json?: true }): void {
+  if (existsSync(locations.config))
+    throw new Error(`${locations.config} exists already, and was left as it is. --config names another file.`);
+  const { text, servers } = starterPolicy();
+  savePolicy(locations, text);
+  if (json) printJson({ policy: locations.config, servers });
+  else
+    print(
+      [
+        `Wrote ${locations.config}, with ${servers.join(' and ') || 'no servers yet'}.`,
+        `To add the servers that your clients have:\n  ${pasteable(locations, 'import')}`,
+        `To serve it, with the console:\n  ${pasteable(locations, 'serve')}`,
+      ].join('\n\n'),
+    );
+}

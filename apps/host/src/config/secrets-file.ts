@@ -1,0 +1,21 @@
+import { existsSync } from 'node:fs';
+import * as z from 'zod';
+import { UsageError } from '../errors.js';
+import { parseJsonc } from './jsonc.js';
+import { type Locations, secretsFileOf } from './locations.js';
+import { readText } from './read-text.js';
+
+const fileSchema = z.record(z.string(), z.record(z.string(), z.string()));
+
+const SECRET_NAME =
+  /key|token|secret|passw|passphrase|credential|authorization|cookie|(?:^|[^a-z])(?:pass|pwd|pat|auth|dsn|jwt|bearer|sig|signature)$/i;
+
+export const isSecretName = (name: string): boolean => SECRET_NAME.test(name);
+
+/** Variables that only one server's entry can use, by server and then by name. */
+export function readSecrets(locations: Locations): Map<string, Map<string, string>> {
+  const file = secretsFileOf(locations);
+  const parsed = fileSchema.safeParse(existsSync(file) ? parseJsonc(readText(file), file) : {});
+  if (!parsed.success) throw new UsageError(`${file} must look like {"SERVER": {"VARIABLE": "value"}}.`);
+  return new Map(Object.entries(parsed.data).map(([server, values]) => [server, new Map(Object.entries(values))]));
+}

@@ -1,0 +1,83 @@
+import { readFile } from 'node:fs/promises';
+import type { FastifyInstance } from 'fastify';
+import * as z from 'zod';
+import type { Locations } from '../config/locations.js';
+import type { Host } from '../host.js';
+import type { Api } from '../http/api.js';
+import { refuse } from '../http/refuse.js';
+import type { Tokens } from '../http/tokens.js';
+import { pasteable } from '../terminal/command-line.js';
+import { spendCode } from './console-link.js';
+
+const FILES = {
+  '/': ['index.html', 'text/html; charset=utf-8'],
+  '/console.js': ['console.js', 'text/javascript; charset=utf-8'],
+  '/console.css': ['console.css', 'text/css; charset=utf-8'],
+  '/icon.svg': ['icon.svg', 'image/svg+xml'],
+} as const;
+
+/** Nothing inline, nothing from elsewhere, no framing, and no way for text to be turned into markup. */
+const POLICY = [
+  "default-src 'none'",
+  ...['script', 'style', 'img', 'connect'].map((kind) => `${kind}-src 'self'`),
+  ...['base-uri', 'form-action', 'frame-ancestors', 'trusted-types'].map((directive) => `${directive} 'none'`),
+  "require-trusted-types-for 'script'",
+].join('; ');
+
+const HEADERS = {
+  'content-security-policy': POLICY,
+  'cache-control': 'no-cache',
+  'cross-origin-opener-policy': 'same-origin',
+  'referrer-policy': 'no-referrer',
+  'x-content-type-options': 'nosniff',
+};
+
+/** The page is public and holds no data. All that it shows comes from routes that need the operator's rights. */
+export function addConsolePage(app: FastifyInstance): void {
+  for (const [url, [name, type]] of Object.entries(FILES)) {
+    app.get(url, { config: { isPublic: true } }, async (_, reply) =>
+      reply
+        .headers(HEADERS)
+        .type(type)
+        .send(await readFile(new URL(`console/${name}`, import.meta.url))),
+    );
+  }
+}
+
+export function addConsoleRoutes(api: Api, host: Host, tokens: Tokens, locations: Locations): void {
+  api.route({
+    method: 'POST',
+    url: '/v1/console/session',
+    summary: "Exchange the code in a console link, once, for a token that has the operator's rights for 12 hours.",
+    isPublic: true,
+    body: z.strictObject({ code: z.string().max(100) }),
+    response: z.object({ token: z.string() }),
+    async handle({ body }, _, reply) {
+      if (await spendCode(host.db, body.code)) return { token: tokens.openSession() };
+      refuse(reply, 401, 'This link has been used, or has run out.');
+      return undefined;
+    },
+  });
+  api.route({
+    method: 'GET',
+    url: '/v1/console',
+    summary: 'What the console says about this host.',
+    isOperators: true,
+    response: z.object({
+      policy: z.string(),
+      model: z.string().optional(),
+      commands: z.record(z.string(), z.string()),
+    }),
+    async handle() {
+      const { model } = host.config;
+      const commands = Object.fromEntries(
+        ['import', 'review', 'doctor'].map((name) => [name, pasteable(locations, name)]),
+      );
+      return {
+        policy: locations.config,
+        model: model && ('id' in model ? model.id : 'a model that cannot be used'),
+        commands,
+      };
+    },
+  });
+}

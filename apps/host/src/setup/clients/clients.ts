@@ -1,0 +1,87 @@
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import type { ClientName } from './names.js';
+
+/** Where one client keeps its servers, and how it writes them. */
+export interface Client {
+  name: ClientName;
+  title: string;
+  userFile: string;
+  /** From a project's folder. */
+  projectFile?: string;
+  serversKey: string;
+  /** How it refers to a variable. Its groups are `name`, `fallback`, `input` and `special`. Without it, all text is literal. */
+  reference?: RegExp;
+  /** What its entry for a server needs in order to be given these variables. Without it, that cannot be done. */
+  passOn?(variables: string[]): object;
+  /** Its entries say `"type": "stdio"`. */
+  isTyped?: true;
+}
+
+function appFolder(app: string): string {
+  if (process.platform === 'darwin') return join(homedir(), 'Library', 'Application Support', app);
+  if (process.platform === 'win32') return join(process.env.APPDATA ?? join(homedir(), 'AppData', 'Roaming'), app);
+  return join(process.env.XDG_CONFIG_HOME || join(homedir(), '.config'), app);
+}
+
+const EDITOR_STYLE = /\$\{(?:env:(?<name>\w+)|input:(?<input>[^}]+)|(?<special>[^}]+))\}/g;
+
+const asEnv = (spell: (name: string) => string) => (variables: string[]) => ({
+  env: Object.fromEntries(variables.map((name) => [name, spell(name)])),
+});
+
+export const CLIENTS: Record<ClientName, Client> = {
+  'claude-desktop': {
+    name: 'claude-desktop',
+    title: 'Claude Desktop',
+    userFile: join(appFolder('Claude'), 'claude_desktop_config.json'),
+    serversKey: 'mcpServers',
+  },
+  'claude-code': {
+    name: 'claude-code',
+    title: 'Claude Code',
+    userFile: join(process.env.CLAUDE_CONFIG_DIR || homedir(), '.claude.json'),
+    projectFile: '.mcp.json',
+    serversKey: 'mcpServers',
+    reference: /\$\{(?<name>[A-Za-z_]\w*)(?::-(?<fallback>[^}]*))?\}/g,
+    // It gives every server its whole environment.
+    passOn: () => ({}),
+    isTyped: true,
+  },
+  vscode: {
+    name: 'vscode',
+    title: 'VS Code',
+    userFile: join(appFolder('Code'), 'User', 'mcp.json'),
+    projectFile: join('.vscode', 'mcp.json'),
+    serversKey: 'servers',
+    reference: EDITOR_STYLE,
+    passOn: asEnv((name) => `\${env:${name}}`),
+    isTyped: true,
+  },
+  cursor: {
+    name: 'cursor',
+    title: 'Cursor',
+    userFile: join(homedir(), '.cursor', 'mcp.json'),
+    projectFile: join('.cursor', 'mcp.json'),
+    serversKey: 'mcpServers',
+    reference: EDITOR_STYLE,
+    passOn: asEnv((name) => `\${env:${name}}`),
+  },
+  gemini: {
+    name: 'gemini',
+    title: 'Gemini CLI',
+    userFile: join(homedir(), '.gemini', 'settings.json'),
+    projectFile: join('.gemini', 'settings.json'),
+    serversKey: 'mcpServers',
+    reference: /\$(?:\{(?=[^}]*\}))?(?<name>[A-Za-z_]\w*)(?:(?<=\{\w+)(?::-(?<fallback>[^}]*))?\})?/g,
+    passOn: asEnv((name) => `\${${name}}`),
+  },
+  codex: {
+    name: 'codex',
+    title: 'Codex',
+    userFile: join(process.env.CODEX_HOME || join(homedir(), '.codex'), 'config.toml'),
+    projectFile: join('.codex', 'config.toml'),
+    serversKey: 'mcp_servers',
+    passOn: (variables) => ({ env_vars: variables }),
+  },
+};

@@ -1,0 +1,108 @@
+import type { ReasonCode, Survey } from '@wary-mcp/guard-kit';
+import { label } from '@wary-mcp/guard-kit/door';
+import type { Config } from '../../config/load.js';
+import { type Locations, secretsFileOf } from '../../config/locations.js';
+import type { ServerEntry } from '../../config/schema.js';
+import { isSecretName } from '../../config/secrets-file.js';
+import { awaitsReview } from '../../config/server-entry.js';
+import { unsetIn } from '../../config/variables.js';
+import type { Database } from '../../tables.js';
+import { pasteable } from '../../terminal/command-line.js';
+import { SecretTaker } from '../import/secrets.js';
+import { openChoices } from '../review/review-server.js';
+import { survey } from '../survey.js';
+import { type Finding, fail, ok, warn } from './finding.js';
+import { checkInheritance } from './variables.js';
+
+export async function checkServer(
+  locations: Locations,
+  db: Database,
+  config: Config,
+  name: string,
+): Promise<Finding[]> {
+  const [entry, server] = [config.written.mcpServers[name] ?? {}, config.policy.mcpServers[name]];
+  const subject = `server ${label(name)}`;
+  if ((entry.enabled ?? config.written.defaults.enabled) === false) return [ok(subject, 'It is switched off.')];
+  if (awaitsReview(entry))
+    return [warn(subject, 'It has not been reviewed, so it was not run.', pasteable(locations, 'review', name))];
+
+  const found = await survey(locations, db, name);
+  const lastWords = found.stderr.slice(-3).map((line) => `\n${line}`);
+  return [
+    ...(found.state === 'ready'
+      ? [
+          ok(subject, `It works: ${found.tools.length} tool(s) exposed, ${found.hidden.length} hidden.`),
+          ...checkTools(locations, found, entry),
+        ]
+      : [fail(subject, `It does not work: ${found.detail}.${lastWords.join('')}`, fixFor(locations, found))]),
+    ...(server ? checkInheritance(name, server, found.stderr) : []),
+    ...checkLiterals(locations, subject, entry),
+  ];
+}
+
+function fixFor(locations: Locations, { name, reason = 'stopped', detail }: Survey): string {
+  const unset = unsetIn(detail);
+  const byHand = 'Run its command by hand to see all that it says. It gets only the variables under its "env".';
+  const fixes: Partial<Record<ReasonCode, string>> = {
+    misconfigured:
+      unset.length > 0
+        ? `Set ${unset.join(', ')} where Wary is started, or have it kept in ${secretsFileOf(locations)}: ${pasteable(locations, 'review', name)}`
+        : `Correct its entry in ${locations.config}.`,
+    cannot_launch: 'Install the program, or give its full path as "command", and check its "cwd".',
+    start_timeout:
+      'If it downloads something first, raise its "startTimeoutMs". If it waits for input, it is not an MCP server on stdio.',
+    unreachable: 'Check its "url", that it is running, and your network or proxy.',
+    unauthorized: `Check the key under its "headers", and in ${secretsFileOf(locations)}. It may have expired.`,
+    login_required: pasteable(locations, 'login', name),
+    protocol_error: 'Check that it speaks MCP: on stdio, or as Streamable HTTP, whose address often ends in /mcp.',
+  };
+  return fixes[reason] ?? byHand;
+}
+
+function checkTools(locations: Locations, found: Survey, entry: ServerEntry): Finding[] {
+  const subject = `server ${label(found.name)}`;
+  const review = pasteable(locations, 'review', found.name);
+  const open = (standing: string): string[] =>
+    openChoices(found, entry).flatMap((choice) => (choice.standing === standing ? label(choice.offer.name) : []));
+  const about = (names: string[], finding: (list: string) => Finding): Finding[] =>
+    names.length > 0 ? [finding(names.join(', '))] : [];
+  const flagged = found.tools.filter(({ flags }) => flags.length > 0).map(({ name }) => label(name));
+  return [
+    ...about(open('changed'), (list) => fail(subject, `Held, because they differ from their pins: ${list}.`, review)),
+    ...about(open('unpinned'), (list) => warn(subject, `Not pinned yet: ${list}.`, review)),
+    ...about(open('new'), (list) => warn(subject, `Hidden, because nobody has decided on them: ${list}.`, review)),
+    ...about(found.missing, (list) =>
+      fail(subject, `The policy names tools that it does not have: ${list}.`, 'Correct or remove those names.'),
+    ),
+    ...about(flagged, (list) =>
+      warn(subject, `Exposed, with text that reads like instructions: ${list}.`, `${review} --all`),
+    ),
+    ...found.hidden
+      .filter(
+        ({ code, reason }) => code !== 'not_allowed' && (code !== 'unpinned' || reason.includes('cannot be pinned')),
+      )
+      .map(({ name, code, reason }) =>
+        fail(
+          subject,
+          `"${label(name)}" is hidden: ${reason}.`,
+          code === 'unpinned'
+            ? 'Restore the lock file, or delete it and review again.'
+            : 'Correct its entry, or put that tool under "hide".',
+        ),
+      ),
+  ];
+}
+
+function checkLiterals(locations: Locations, subject: string, { env, headers }: ServerEntry): Finding[] {
+  const names = Object.entries({ ...env, ...headers })
+    .filter(([name, value]) => isSecretName(name) && new SecretTaker({}).from(String(value), name) !== String(value))
+    .map(([name]) => name);
+  if (names.length === 0) return [];
+  return [
+    warn(
+      subject,
+      `The policy itself holds the value of ${names.join(', ')}.`,
+      `Write a \${VARIABLE} there, and put the value in ${secretsFileOf(locations)}.`,
+    ),
+  ];
+}

@@ -1,0 +1,117 @@
+import type { Survey } from '@wary-mcp/guard-kit';
+import { label } from '@wary-mcp/guard-kit/door';
+import { loadConfig } from '../../config/load.js';
+import { type Locations, secretsFileOf } from '../../config/locations.js';
+import type { ServerEntry } from '../../config/schema.js';
+import { awaitsReview } from '../../config/server-entry.js';
+import { unsetIn } from '../../config/variables.js';
+import type { Database } from '../../tables.js';
+import { ask, askSecret, isConfirmed } from '../../terminal/ask.js';
+import { print } from '../../terminal/output.js';
+import { saveSecrets } from '../files.js';
+import { logInTo } from '../login.js';
+import { survey } from '../survey.js';
+import { obey } from './commands.js';
+import { type Choice, choiceFor } from './proposal.js';
+import { recordChoices } from './record.js';
+import { choicesText, HOW_TO, LEGEND, launchText, offerText } from './screen.js';
+
+export type Ending = 'saved' | 'unchanged' | 'skipped' | 'failed';
+
+/** Nobody has named a tool of it, so nobody is known to have looked at its command either. */
+export const isFirstRun = (entry: ServerEntry): boolean =>
+  awaitsReview(entry) || !(entry.allow ?? entry.ask ?? entry.hide);
+
+export function openChoices({ offers }: Survey, entry: ServerEntry, all = false): Choice[] {
+  return offers
+    .map((offer) => choiceFor(offer, entry))
+    .filter(({ standing, offer }) => offer.name && (all || standing !== 'decided'));
+}
+
+/** Takes a person through one server. `underWay` is its survey, if that could be begun without asking. */
+export async function reviewServer(
+  locations: Locations,
+  db: Database,
+  name: string,
+  { all, underWay }: { all: boolean; underWay: Promise<Survey> | undefined },
+): Promise<Ending> {
+  const { written, lookUpFor } = loadConfig(locations);
+  const entry = written.mcpServers[name] ?? {};
+  const title = label(name);
+  if (!underWay) {
+    print(`\n${title} has not been run by Wary before. It\n${launchText(entry, lookUpFor(name))}`);
+    if (
+      !(await isConfirmed(
+        entry.url ? 'Connect, and list its tools?' : 'Run it now, with your rights, and list its tools?',
+      ))
+    )
+      return 'skipped';
+    print('Starting it...');
+  }
+
+  const found = await mended(locations, db, await (underWay ?? survey(locations, db, name, true)));
+  if (found.state !== 'ready') {
+    print(
+      [
+        `${underWay ? '\n' : ''}${title} does not work: ${found.detail}.`,
+        ...found.stderr.slice(-8).map((line) => `  ${line}`),
+      ].join('\n'),
+    );
+    return 'failed';
+  }
+  const choices = openChoices(found, entry, all);
+  const gone = found.drift.filter(({ kind }) => kind === 'gone').map(({ tool }) => label(tool));
+  if (gone.length > 0) print(`${title} no longer offers ${gone.join(', ')}.`);
+  if (choices.length === 0 && !entry.unreviewed) {
+    if (gone.length > 0) await recordChoices(locations, found, []);
+    return 'unchanged';
+  }
+
+  const isPart = choices.length < found.offers.length;
+  print(
+    `\n${title} has ${choices.length}${isPart ? ' new or changed' : ''} tool(s). This is only a proposal, from their names and the server's hints.\n${LEGEND}`,
+  );
+  if (!(await confirmChoices(choices))) return 'skipped';
+  await recordChoices(locations, found, choices);
+  const count = (access: string): number => choices.filter((choice) => choice.access === access).length;
+  print(`Saved ${title}: ${count('allow')} to allow, ${count('ask')} to ask about, ${count('hide')} to hide.`);
+  return 'saved';
+}
+
+/** Asks for what a server turns out to lack, a variable or a login, and tries it again. */
+async function mended(locations: Locations, db: Database, first: Survey): Promise<Survey> {
+  const { name } = first;
+  let found = first;
+  const typed = new Map<string, string>();
+  for (const variable of found.reason === 'misconfigured' ? unsetIn(found.detail) : []) {
+    const value = await askSecret(
+      `${label(name)} needs ${variable}. Type it, unseen, to keep it in ${secretsFileOf(locations)}, or press Enter: `,
+    );
+    if (value) typed.set(variable, value);
+  }
+  saveSecrets(locations, name, typed);
+  if (typed.size > 0) found = await survey(locations, db, name, true);
+
+  if (
+    found.reason !== 'login_required' ||
+    !(await isConfirmed(`${label(name)} needs a login. Log in now, in your browser?`))
+  )
+    return found;
+  try {
+    await logInTo(locations, name, { browser: true });
+  } catch (error) {
+    return { ...found, detail: `the login failed. ${(error as Error).message.replace(/\.$/, '')}` };
+  }
+  return survey(locations, db, name, true);
+}
+
+async function confirmChoices(choices: Choice[]): Promise<boolean> {
+  const show = (): void => print(`\n${choicesText(choices, process.stdout.columns || 120)}\n\n${HOW_TO}`);
+  for (show(); ; ) {
+    const reply = obey((await ask('Save this? [y]es, [n]o, or a change: ')) ?? 'no', choices);
+    if (reply.type === 'save' || reply.type === 'skip') return reply.type === 'save';
+    if (reply.type === 'unclear') print(`${reply.why}${HOW_TO}`);
+    else if (reply.type === 'show') print(`\n${reply.choices.map(({ offer }) => offerText(offer)).join('\n\n')}\n`);
+    else show();
+  }
+}

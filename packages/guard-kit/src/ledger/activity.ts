@@ -1,0 +1,54 @@
+import { sql } from 'kysely';
+import type { CallFilter } from './calls.js';
+import type { Ledger } from './tables.js';
+
+/** How many calls ended one way within one UTC minute, hour or day. `at` is the start of its timestamp. */
+export interface Activity {
+  at: string;
+  outcome: string;
+  calls: number;
+}
+
+const TIMESTAMP_CHARS = { minute: 16, hour: 13, day: 10 };
+
+export async function callActivity(
+  db: Ledger,
+  {
+    since,
+    per,
+    caller,
+    server,
+    exposedName,
+    outcome,
+  }: Omit<CallFilter, 'beforeId' | 'limit'> & { since: Date; per: keyof typeof TIMESTAMP_CHARS },
+): Promise<Activity[]> {
+  const from = since.toISOString();
+  const first = await firstPositionSince(db, from);
+  const rows = await db
+    .selectFrom('audit')
+    .select([
+      sql<string>`substr(at, 1, ${sql.lit(TIMESTAMP_CHARS[per])})`.as('period'),
+      'outcome',
+      db.fn.countAll().as('calls'),
+    ])
+    .where('position', '>=', first)
+    .where('at', '>=', from)
+    .where((eb) => eb.and({ event: 'outcome', actor: caller, scope: server, subject: exposedName, outcome }))
+    .groupBy(['period', 'outcome'])
+    .orderBy('period')
+    .execute();
+  return rows.map((row) => ({ at: row.period, outcome: row.outcome, calls: Number(row.calls) }));
+}
+
+/** Rows are stored in the order of their times, so halving finds a time without an index that every call would pay for. */
+async function firstPositionSince(db: Ledger, time: string): Promise<number> {
+  const positions = db.selectFrom('audit').select(['position', 'at']).limit(1);
+  let [low, high] = [0, (await positions.orderBy('position', 'desc').executeTakeFirst())?.position ?? 0];
+  while (low < high) {
+    const middle = Math.floor((low + high) / 2);
+    const row = await positions.where('position', '>=', middle).orderBy('position').executeTakeFirst();
+    if (row && row.at < time) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}

@@ -1,0 +1,28 @@
+import { renameSync, rmSync, writeFileSync } from 'node:fs';
+
+/** Runs `work` while other processes that want `file` wait, for up to half a minute. A dead holder's lock is broken. */
+export async function withFileLock<Result>(file: string, work: () => Result | Promise<Result>): Promise<Result> {
+  const { lock } = (await import('proper-lockfile')).default;
+  const release = await lock(file, {
+    realpath: false,
+    stale: 5000,
+    retries: { retries: 600, minTimeout: 10, maxTimeout: 50 },
+    onCompromised() {},
+  });
+  try {
+    return await work();
+  } finally {
+    await release();
+  }
+}
+
+/** Readers see the old text or the new, never a part. */
+export function replaceFile(file: string, text: string, mode?: number): void {
+  const draft = `${file}.${process.pid}.draft`;
+  try {
+    writeFileSync(draft, text, { flush: true, mode });
+    renameSync(draft, file);
+  } finally {
+    rmSync(draft, { force: true });
+  }
+}

@@ -1,0 +1,3 @@
+// OAuth for remote servers: a person logs in once, and every process then shares the result.
+export { type LogInOptions, logIn, type OAuthSettings } from './log-in.js';
+export { logOut, storedLogin } from './stored-login.js';
