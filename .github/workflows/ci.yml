@@ -31,3 +31,5 @@ jobs:
           # npm test fetches its own pnpm, as it does on a fresh machine.
           package-manager-cache: false
       - run: npm test
+      - run: npm run test:browser
+        if: matrix.os == 'ubuntu-latest'

@@ -27,7 +27,8 @@ async function runApp() {
   // npm moved to the root, but a relative path on the command line counts from where it was typed.
   process.chdir(process.env.INIT_CWD ?? '.');
   const checkoutData = join(root, '.data');
-  const [examplePolicy, ownPolicy] = [join(root, 'wary.example.json'), join(checkoutData, 'wary.json')];
+  const dataDir = place('WARY_DATA_DIR', checkoutData);
+  const [examplePolicy, ownPolicy] = [join(root, 'wary.example.json'), join(dataDir, 'wary.json')];
   // These write a policy and its secrets, which must not land in a file that git tracks.
   const usualPolicy = existsSync(ownPolicy) || ['init', 'import'].includes(args[0] ?? '') ? ownPolicy : examplePolicy;
   const isExample = name === 'host' && args[0] !== 'demo' && !process.env.WARY_CONFIG && usualPolicy === examplePolicy;
@@ -36,7 +37,6 @@ async function runApp() {
   );
 
   place('WARY_CONFIG', usualPolicy);
-  const dataDir = place('WARY_DATA_DIR', checkoutData);
   const books = place('BOOKSHELF_DB_PATH', join(dataDir, 'bookshelf.db'));
   place('ORDERS_KEY_DIRECTORY', join(dataDir, 'operator-keys'));
   const orders = place('ORDERS_DB_PATH', join(dataDir, 'orders.db'));

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import { useEffect, useRef } from 'preact/hooks';
+import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { HostFacts } from './api.js';
 import { useLoaded, useWaiting, useWindowValue } from './hooks.js';
 import { Icon } from './parts/icon.js';
@@ -29,7 +29,7 @@ function Console(): JSX.Element {
   const main = useRef<HTMLElement>(null);
   const shown = useRef(view);
 
-  useEffect(() => {
+  useLayoutEffect(() => {
     document.title = `${calls.length > 0 ? `(${calls.length}) ` : ''}${VIEWS[view]} · Wary`;
     // As after loading a page, the keyboard goes on from the top of what is new.
     if (shown.current !== view) {

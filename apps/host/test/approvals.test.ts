@@ -1,13 +1,12 @@
-import { spawn, spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { connect } from './clients.js';
-import { awkward, CLI, countLogged, rogue, scratchFolder, setUp, unfence } from './helpers.js';
+import { awkward, countLogged, rogue, scratchFolder, setUp, unfence } from './helpers.js';
 import { chatClient } from './provider-server.js';
+import { atTerminal, hasScript } from './terminal.js';
 
 const posix = process.platform !== 'win32';
-const hasScript = process.platform === 'linux' && spawnSync('script', ['--version']).status === 0;
 const overHttp = { revision: '2025-11-25', door: 'http' };
 const textOf = (result) => unfence(result.content[0].text);
 
@@ -23,26 +22,6 @@ async function asking(extra = {}) {
 async function attachWatcher(wary) {
   const { output } = wary.start(['approvals', 'watch']);
   await expect.poll(() => output.stderr).toContain('Watching');
-}
-
-/** Runs wary in a real terminal. */
-function atTerminal(wary, ...args) {
-  const child = spawn(
-    'script',
-    ['-qec', ['exec', ...[process.execPath, CLI, ...args].map((word) => `'${word}'`)].join(' '), '/dev/null'],
-    { env: wary.env },
-  );
-  onTestFinished(() => child.kill());
-  let screen = '';
-  child.stdout.on('data', (text) => {
-    screen += text;
-  });
-  const until = (words) => expect.poll(() => screen).toContain(words);
-  return {
-    screen: () => screen,
-    until,
-    answer: (words, reply) => until(words).then(() => child.stdin.write(`${reply}\r`)),
-  };
 }
 
 test('only the operator token or a terminal can approve, and the arguments are then erased from the disk', async () => {

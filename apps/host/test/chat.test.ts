@@ -189,6 +189,14 @@ test('conversations belong to their caller, and can be listed, read and deleted'
     '/v1/approvals/{id}/approve',
     '/v1/approvals/{id}/deny',
     '/v1/audit',
+    '/v1/audit/activity',
+    '/v1/audit/verify',
+    '/v1/approvals/live',
+    '/v1/tools',
+    '/v1/call',
+    '/v1/pins',
+    '/v1/console/session',
+    '/v1/console',
   ]);
   expect(paths['/v1/chat'].post.requestBody.content['application/json'].schema).toMatchObject({
     required: ['message'],

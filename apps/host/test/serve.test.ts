@@ -135,7 +135,7 @@ test.runIf(posix)('the commands that it prints work when pasted into a bare shel
   const line = (pattern) => served.output.stdout.split('\n').find((each) => pattern.test(each));
   const paste = (command) => execSync(command, { cwd: '/', env: {}, encoding: 'utf8' });
 
-  expect(paste(line(/ status /))).toContain('x_act');
+  expect(paste(line(/ import /).replace(' import ', ' status '))).toContain('x_act');
   expect(paste(`claude() { echo "$@"; }; ${line(/claude mcp add/)}`)).toContain(
     `Authorization: Bearer ${served.tokens.client}`,
   );

@@ -31,7 +31,7 @@ export async function surveyServer(name: string, options: Options): Promise<Surv
   const [server, names] = [...assignNames(servers)].find(([each]) => each.name === name) ?? [];
   if (!server || !names) throw new Error(`The policy has no server "${name}".`);
   const secrets = new Secrets([...(options.secrets ?? []), ...servers.flatMap(({ target }) => secretsOf(target))]);
-  const pins = new Pins({ lockFile: options.lockFile, frozen: true }, () => {});
+  const pins = new Pins({ lockFile: options.lockFile, dryRun: true }, () => {});
   const upstream = new Upstream(
     { ...server, connectTimeoutMs: server.startTimeoutMs + 1000, keepsEveryDefinition: true },
     { names, pins, secrets, memory: legacyMemory(options.db, server.target), warn() {}, onToolsChanged() {} },

@@ -37,11 +37,11 @@ export function ActivityChart({ filters }: { filters: Filters }): JSX.Element {
   const range = RANGES[name];
   const path = (): string =>
     withQuery('/v1/audit/activity', { ...filters, per: range.per, since: new Date(firstBar(range)).toISOString() });
-  const { value: activity = [], problem } = useLoaded<Activity[]>(path, range.renewMs, JSON.stringify([name, filters]));
+  const { value: activity, problem } = useLoaded<Activity[]>(path, range.renewMs, JSON.stringify([name, filters]));
 
   const bars = Array.from({ length: range.bars }, (_, at) => {
     const time = firstBar(range) + at * range.stepMs;
-    const rows = activity.filter((row) => new Date(time).toISOString().startsWith(row.at));
+    const rows = (activity ?? []).filter((row) => new Date(time).toISOString().startsWith(row.at));
     const counts = SERIES.map(([tone]) =>
       sum(rows.filter(({ outcome }) => (OUTCOMES[outcome]?.tone ?? 'quiet') === tone).map(({ calls }) => calls)),
     );
@@ -49,7 +49,7 @@ export function ActivityChart({ filters }: { filters: Filters }): JSX.Element {
   });
   const top = Math.max(4, ...bars.map(({ counts }) => sum(counts)));
   const totals = SERIES.map((_, series) => sum(bars.map(({ counts }) => counts[series] ?? 0)));
-  const title = `${counted(sum(totals), 'call')} in the last ${name.toLowerCase()}`;
+  const title = `${activity ? counted(sum(totals), 'call') : 'Calls'} in the last ${name.toLowerCase()}`;
 
   return (
     <figure class="card chart">
@@ -92,7 +92,7 @@ export function ActivityChart({ filters }: { filters: Filters }): JSX.Element {
       <ul class="legend">
         {SERIES.map(([tone, label], series) => (
           <li key={tone} class={tone}>
-            {label} <strong>{totals[series]?.toLocaleString()}</strong>
+            {label} <strong>{activity && totals[series]?.toLocaleString()}</strong>
           </li>
         ))}
       </ul>

@@ -22,18 +22,21 @@ export async function doctor(locations: Locations, { json }: { json?: true }): P
   const policies = everyPolicy(locations);
   // First, because reading the tokens mends their file's mode, and then nobody would hear that it had been open.
   const permissions = checkPermissions(policies, locations);
-  const findings = await withDatabase(locations, async (db) => {
+  const loaded = policies.map((policy) => ({ policy, ...load(policy) }));
+  const deeper = await withDatabase(locations, async (db) => {
     const data = await checkData(db, locations);
-    const ofPolicies = await Promise.all(policies.map((policy) => checkOnePolicy(policy, db)));
+    const ofPolicies = await Promise.all(
+      loaded.map(({ policy, config }) => (config ? checkServers(policy, config, db) : [])),
+    );
     return [...ofPolicies.flat(), ...data];
   }).catch((error) => [
     fail(
-      'data',
-      messageOf(error),
-      `Mend that, or move ${locations.dataDir} away to start afresh. The servers could not be checked.`,
+      'database',
+      `${messageOf(error)} So no server was checked.`,
+      `Mend that, or move ${locations.dataDir} away to start afresh.`,
     ),
   ]);
-  findings.push(...permissions);
+  const findings = [...loaded.map(({ finding }) => finding), ...deeper, ...permissions];
 
   const count = (level: string): number => findings.filter((finding) => finding.level === level).length;
   if (json) printJson({ ok: count('fail') === 0, findings });
@@ -53,26 +56,24 @@ function findingsText(findings: Finding[]): string {
   return table(rows).join('\n');
 }
 
-async function checkOnePolicy(locations: Locations, db: Database): Promise<Finding[]> {
-  let config: Config;
+function load(locations: Locations): { config?: Config; finding: Finding } {
   try {
-    config = loadConfig(locations);
+    const config = loadConfig(locations);
     blamingPolicy(locations, () => checkPolicy(config.policy));
+    return { config, finding: ok('policy', `${locations.config} is valid.`) };
   } catch (error) {
     const fix = existsSync(locations.config) ? 'Correct the file there.' : pasteable(locations, 'import');
-    return [fail('policy', messageOf(error), fix)];
+    return { finding: fail('policy', messageOf(error), fix) };
   }
+}
+
+async function checkServers(locations: Locations, config: Config, db: Database): Promise<Finding[]> {
   const names = Object.keys(config.policy.mcpServers);
   const [model, ...servers] = await Promise.all([
     checkModel(config),
     ...names.map((name) => checkServer(locations, db, config, name)),
   ]);
-  return [
-    ok('policy', `${locations.config} is valid, with ${names.length} server(s).`),
-    ...servers.flat(),
-    ...checkUnclaimed(Object.values(config.policy.mcpServers), servers.flat()),
-    ...model,
-  ];
+  return [...servers.flat(), ...checkUnclaimed(Object.values(config.policy.mcpServers), servers.flat()), ...model];
 }
 
 async function checkModel({ model, written }: Config): Promise<Finding[]> {

@@ -88,6 +88,7 @@ function everySource(main: Locations, { client, connect }: Options): Source[] {
 function importedText(servers: Imported[], policy: Locations): string {
   const rows = servers.flatMap(({ name, outcome, as, secrets, notes }) => {
     const facts = [
+      ...(outcome === 'known' && as === name && notes.length === 0 ? ['the policy has it already'] : []),
       ...(as === undefined || as === name ? [] : [`it is "${label(as)}" in the policy`]),
       ...(secrets.length > 0 ? [`kept apart: ${secrets.join(', ')}`] : []),
       ...notes,

@@ -1,13 +1,15 @@
 import { logOut } from '@wary-mcp/guard-kit/oauth';
 import { type Locations, loginsFolder } from '../config/locations.js';
 import { logInTo, remoteServer } from '../setup/login.js';
+import { policyWith } from '../setup/projects.js';
 import { print, printJson } from '../terminal/output.js';
 
 export async function login(
-  locations: Locations,
+  main: Locations,
   server: string,
   options: { browser: boolean; forget?: true; json?: true },
 ): Promise<void> {
+  const locations = policyWith(main, server);
   if (options.forget) {
     const forgotten = logOut(loginsFolder(locations, server), remoteServer(locations, server).remote.url);
     if (options.json) return printJson({ server, forgotten });

@@ -75,7 +75,7 @@ async function list(db: Database, subjects: Subject[], all: boolean): Promise<vo
       name,
       ...choice,
       flags,
-      changes: drift?.changes,
+      changes: drift?.kind === 'changed' ? drift.changes : undefined,
     }));
     return { policy: policy.config, name, state: found?.state ?? 'unreviewed', detail: found?.detail, tools };
   });

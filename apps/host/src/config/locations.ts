@@ -1,4 +1,4 @@
-import { dirname, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import envPaths from 'env-paths';
 
 /** Where the policy and the data are, as absolute paths. */
@@ -8,6 +8,8 @@ export interface Locations {
   /** The lock file beside the policy must not be written. */
   frozen?: boolean;
 }
+
+const PROJECTS = 'wary.projects';
 
 export function defaultLocations(): Locations {
   const folders = envPaths('wary', { suffix: '' });
@@ -28,7 +30,7 @@ export const lockFileOf = ({ config }: Locations): string => join(dirname(config
 export const secretsFileOf = ({ config }: Locations): string => join(dirname(config), 'wary.secrets.json');
 
 /** Where the policies of projects are kept: beside the main one, not in a folder that an assistant works in. */
-export const projectsFolder = ({ config }: Locations): string => join(dirname(config), 'wary.projects');
+export const projectsFolder = ({ config }: Locations): string => join(dirname(config), PROJECTS);
 
 /** One for each name, so that two entries with one URL can be two accounts. */
 export const loginsFolder = ({ dataDir }: Locations, server: string): string =>
@@ -36,8 +38,9 @@ export const loginsFolder = ({ dataDir }: Locations, server: string): string =>
 
 /** What no call may name, and no assistant should touch. */
 export function ownPaths(locations: Locations): { files: string[]; folders: string[] } {
-  return {
-    files: [locations.config, lockFileOf(locations), secretsFileOf(locations)],
-    folders: [projectsFolder(locations), locations.dataDir],
-  };
+  // A project's gateway keeps calls away from the main policy, and from the other projects', too.
+  const above = dirname(dirname(locations.config));
+  const main = basename(above) === PROJECTS ? { ...locations, config: join(dirname(above), 'wary.json') } : locations;
+  const files = [main, locations].flatMap((each) => [each.config, lockFileOf(each), secretsFileOf(each)]);
+  return { files: [...new Set(files)], folders: [projectsFolder(main), locations.dataDir] };
 }

@@ -3,10 +3,13 @@ import { existsSync, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { parsePolicy, readPolicyText } from '../config/load.js';
 import { type Locations, projectsFolder } from '../config/locations.js';
+import type { WrittenPolicy } from '../config/schema.js';
+
+const writtenAt = ({ config }: Locations): WrittenPolicy | undefined =>
+  existsSync(config) ? parsePolicy(readPolicyText(config), config) : undefined;
 
 /** The project that a policy was imported for, if it was. */
-export const projectOf = ({ config }: Locations): string | undefined =>
-  existsSync(config) ? parsePolicy(readPolicyText(config), config).project : undefined;
+export const projectOf = (locations: Locations): string | undefined => writtenAt(locations)?.project;
 
 /** A project's own policy, with its own pins and secrets. The data folder, and so the audit, is shared. */
 export function projectLocations(main: Locations, project: string): Locations {
@@ -28,10 +31,13 @@ export function everyPolicy(main: Locations): Locations[] {
 
 /** The client files that any policy's servers were imported from, and that still exist. */
 export function importedFiles(main: Locations): string[] {
-  const entries = everyPolicy(main)
-    .filter(({ config }) => existsSync(config))
-    .flatMap(({ config }) => Object.values(parsePolicy(readPolicyText(config), config).mcpServers));
+  const entries = everyPolicy(main).flatMap((each) => Object.values(writtenAt(each)?.mcpServers ?? {}));
   return entries
     .flatMap(({ from = [] }) => from.map((each) => each.slice(0, each.lastIndexOf('#'))))
     .filter(existsSync);
+}
+
+/** The first policy that has a server of this name, or else the main one. */
+export function policyWith(main: Locations, server: string): Locations {
+  return everyPolicy(main).find((each) => Object.hasOwn(writtenAt(each)?.mcpServers ?? {}, server)) ?? main;
 }

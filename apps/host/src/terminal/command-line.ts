@@ -1,4 +1,5 @@
-import { realpathSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
 import { defaultLocations, type Locations } from '../config/locations.js';
 
 /** The words that run `wary` on this policy and data from any folder, whatever PATH and the environment hold. */
@@ -14,11 +15,22 @@ export function waryCommand({ config, dataDir, frozen }: Locations, ...args: str
   ];
 }
 
-/** A command for a person to paste. In a checkout it is the short `npm run` form, if that would mean the same. */
+/** A command for a person to paste. It is `wary` or the short `npm run` form, where that would mean the same. */
 export function pasteable(locations: Locations, ...args: string[]): string {
   const { WARY_NPM_SCRIPT_FOR: scriptLocations } = process.env;
   const isScriptEnough = scriptLocations === JSON.stringify([locations.config, locations.dataDir]);
-  return shellLine(isScriptEnough ? ['npm', 'run', 'wary', '--', ...args] : waryCommand(locations, ...args));
+  if (isScriptEnough) return shellLine(['npm', 'run', 'wary', '--', ...args]);
+  const [node = '', script = '', ...rest] = waryCommand(locations, ...args);
+  return shellLine([...(isOnPath(script) ? ['wary'] : [node, script]), ...rest]);
+}
+
+function isOnPath(script: string): boolean {
+  const first = (process.env.PATH ?? '')
+    .split(delimiter)
+    .map((folder) => join(folder, 'wary'))
+    .find(existsSync);
+  // npx puts it on PATH only while it runs.
+  return first !== undefined && !first.includes('node_modules') && realpathSync(first) === script;
 }
 
 export function shellLine(words: string[]): string {

@@ -55,7 +55,7 @@ async function decide(
   const read = server.sends.has(entry.name) ? await flowMark(trx, reader) : undefined;
   const reason = read
     ? `read ${read}, now calling ${call.name}`
-    : server.ask.has(entry.name) && `${call.name} is under "ask"`;
+    : server.ask.has(entry.name) && `the policy lists ${call.name} under "ask"`;
   if (reason) {
     if (!isDurable) return undefined;
     const refusal = await spendOrRequest(trx, timing, applicant, reason, read !== undefined);

@@ -29,11 +29,12 @@ export interface ServerPins {
 const POLL_MS = 500;
 
 export class Pins {
-  readonly #options: PinOptions;
+  readonly #options: PinOptions & { dryRun?: boolean };
   readonly #onFileChanged: () => void;
   readonly #inMemory: PinnedTools = new Map();
 
-  constructor(options: PinOptions, onFileChanged: () => void) {
+  /** With `dryRun`, it answers as if it had pinned, and writes nothing. */
+  constructor(options: PinOptions & { dryRun?: boolean }, onFileChanged: () => void) {
     this.#options = options;
     this.#onFileChanged = onFileChanged;
     if (options.lockFile) watchFile(options.lockFile, { interval: POLL_MS, persistent: false }, onFileChanged);
@@ -75,9 +76,11 @@ export class Pins {
   }
 
   async #change(change: (pins: PinnedTools) => void): Promise<PinnedTools> {
-    if (this.#options.lockFile) return changeLockFile(this.#options.lockFile, change);
-    change(this.#inMemory);
-    return this.#inMemory;
+    const { lockFile, dryRun } = this.#options;
+    if (lockFile && !dryRun) return changeLockFile(lockFile, change);
+    const pins = lockFile ? readLockFile(lockFile) : this.#inMemory;
+    change(pins);
+    return pins;
   }
 }
 

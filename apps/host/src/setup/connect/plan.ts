@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import type { Survey } from '@wary-mcp/guard-kit';
+import { label } from '@wary-mcp/guard-kit/door';
 import { type Config, loadConfig } from '../../config/load.js';
 import type { Locations } from '../../config/locations.js';
 import { readSecrets } from '../../config/secrets-file.js';
@@ -7,7 +8,8 @@ import { awaitsReview } from '../../config/server-entry.js';
 import { variablesIn } from '../../config/variables.js';
 import { waryCommand } from '../../terminal/command-line.js';
 import { type Source, sourcesIn } from '../clients/sources.js';
-import { isWaryGateway, provenanceOf } from '../import/merge.js';
+import { isSameServer, isWaryGateway, provenanceOf } from '../import/merge.js';
+import { translate } from '../import/translate.js';
 
 /** How one list of a client's servers would change. */
 export interface Plan {
@@ -42,7 +44,13 @@ export async function planFor(source: Source, policy: Locations, surveyor: Surve
   const reasons = await Promise.all(names.map(reasonToKeep));
   const replaced = names.filter((_, at) => !reasons[at]);
 
-  const notes: string[] = [];
+  const stored = readSecrets(policy);
+  const notes = replaced.flatMap((name) => {
+    const [[server = '', entry = {}] = [], now] = [ours(name), translate(source, name)];
+    return typeof now !== 'string' && isSameServer(now, entry, stored.get(server))
+      ? []
+      : `Its entry for ${label(name)} differs from the policy's, which is the one that will run.`;
+  });
   const own = new Set(names.map((name) => ours(name)?.[0]));
   const others = servers.filter(
     ([name, entry]) => !own.has(name) && entry.enabled !== false && (entry.allow?.length || entry.ask?.length),

@@ -78,9 +78,7 @@ function checkTools(locations: Locations, found: Survey, entry: ServerEntry): Fi
       warn(subject, `Exposed, with text that reads like instructions: ${list}.`, `${review} --all`),
     ),
     ...found.hidden
-      .filter(
-        ({ code, reason }) => code !== 'not_allowed' && (code !== 'unpinned' || reason.includes('cannot be pinned')),
-      )
+      .filter(({ code }) => code !== 'not_allowed')
       .map(({ name, code, reason }) =>
         fail(
           subject,

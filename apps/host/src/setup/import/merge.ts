@@ -46,9 +46,7 @@ export function mergeInto(locations: Locations, source: Source): Imported[] {
     if (typeof translation === 'string') return { name, outcome: 'skipped', secrets: [], notes: [translation] };
     const { entry, secrets, notes } = translation;
     const from = provenanceOf(source, name);
-    const isSame = ([own, other]: [string, ServerEntry]): boolean =>
-      isDeepStrictEqual(targetOf(other), targetOf(entry)) &&
-      [...secrets].every(([variable, value]) => stored.get(own)?.get(variable) === value);
+    const isSame = ([own, other]: [string, ServerEntry]): boolean => isSameServer(translation, other, stored.get(own));
 
     const known =
       [...servers].find(([, other]) => other.from?.includes(from)) ??
@@ -79,6 +77,14 @@ export function mergeInto(locations: Locations, source: Source): Imported[] {
   if (text !== original) savePolicy(locations, text);
   return imported;
 }
+
+export const isSameServer = (
+  { entry, secrets }: Translation,
+  other: ServerEntry,
+  stored: Map<string, string> | undefined,
+): boolean =>
+  isDeepStrictEqual(targetOf(other), targetOf(entry)) &&
+  [...secrets].every(([variable, value]) => stored?.get(variable) === value);
 
 const targetOf = ({ command, args, env, envFile, cwd, url, headers }: ServerEntry): unknown =>
   JSON.parse(JSON.stringify({ command, args, env, envFile, cwd, url, headers }));

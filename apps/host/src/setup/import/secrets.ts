@@ -11,8 +11,9 @@ const NAMED = new RegExp(
   'g',
 );
 const DEFAULT = /\$\{(\w+):-([^{}]+)\}/g;
+/** A dollar sign before it is taken too: left in front of the variable, it would escape it. */
 const KNOWN_TOKEN =
-  /(?<![\w-])(?:gh[pousr]_|github_pat_|glpat-|sk-|[sr]k_(?:live|test)_|xox[a-z]-|AKIA|AIza|ntn_|secret_|hf_|eyJ)(?=[\w.-]*[\dA-Z])[\w.-]{12,}/g;
+  /(?<!\$)\$*(?<![\w-])(?:gh[pousr]_|github_pat_|glpat-|sk-|[sr]k_(?:live|test)_|xox[a-z]-|AKIA|AIza|ntn_|secret_|hf_|eyJ)(?=[\w.-]*[\dA-Z])[\w.-]{12,}/g;
 const LONG_RUN = /(?<![\w${-]|sha\d{3}[:-])[\w-]{20,}/g;
 
 const isPath = (text: string): boolean =>

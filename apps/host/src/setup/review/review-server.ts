@@ -46,7 +46,7 @@ export async function reviewServer(
       ))
     )
       return 'skipped';
-    print('Starting it...');
+    print(entry.url ? 'Connecting...' : 'Starting it...');
   }
 
   const found = await mended(locations, db, await (underWay ?? survey(locations, db, name, true)));
@@ -67,7 +67,7 @@ export async function reviewServer(
     return 'unchanged';
   }
 
-  const isPart = choices.length < found.offers.length;
+  const isPart = !all && !isFirstRun(entry);
   print(
     `\n${title} has ${choices.length}${isPart ? ' new or changed' : ''} tool(s). This is only a proposal, from their names and the server's hints.\n${LEGEND}`,
   );

@@ -11,7 +11,7 @@ export const LEGEND = `allow: runs freely.  ask: you approve each call.  hide: n
 Once a "private" tool has run, a "sends" tool needs your approval too.`;
 
 export const HOW_TO =
-  'To change: "allow 1 3-5", "ask all", "hide 2", "private 4", "sends 4" (again to unmark). To read one: "show 2".';
+  'To change: "allow 1 3-5", "ask all", "hide 2", "private 4", "sends 4" (again to unmark).\nTo read all of one: "show 2".';
 
 const RISKS: [RegExp, string][] = [
   [/(?:^|[\s/\\])(?:(?:ba|z|da)?sh|cmd|powershell|pwsh)(?:\.exe)? +[-/]\w*c/i, 'It runs a shell command line.'],

@@ -1,0 +1,80 @@
+import { createHash } from 'node:crypto';
+import { expect, test } from 'vitest';
+import { withDatabase } from '../src/database.js';
+import { awkward, setUp } from './helpers.js';
+import { chatClient } from './provider-server.js';
+
+async function served() {
+  const wary = setUp({ x: { ...awkward(), ask: ['echo'] } });
+  const host = await wary.serve();
+  await expect.poll(() => host.output.stdout).toContain('#code=');
+  const { ask, request } = chatClient(host);
+  const redeem = (code) => ask('/v1/console/session', { body: { code }, token: '' });
+  return { wary, ...host, ask, request, redeem, code: /#code=(\S+)/.exec(host.output.stdout)[1] };
+}
+
+test("the link's code works once and not for long, and is never the token", async () => {
+  const { wary, redeem, code, ask, tokens, output } = await served();
+  expect(output.stdout).not.toContain(tokens.operator);
+  expect((await ask('/v1/approvals', { token: code })).status).toBe(401);
+
+  const answers = await Promise.all([redeem(code), redeem(code), redeem('guess')]);
+  expect(answers.map(({ status }) => status).sort()).toEqual([200, 401, 401]);
+  const { token } = answers.find(({ status }) => status === 200).body;
+  const extended = token.replace(/\d+/, (until) => Number(until) + 1);
+  expect([
+    token === tokens.operator,
+    (await ask('/v1/approvals', { token })).status,
+    (await ask('/v1/approvals', { token: extended })).status,
+  ]).toEqual([false, 200, 401]);
+
+  const old = {
+    digest: createHash('sha256').update('old').digest('hex'),
+    expires_at: new Date(Date.now() - 1).toISOString(),
+  };
+  await withDatabase(wary, (db) => db.insertInto('console_codes').values(old).execute());
+  expect([(await redeem('old')).status, (await wary.run(['console'])).code]).toEqual([401, 1]);
+});
+
+test("the page is public under a strict policy, and all that it uses is the operator's", async () => {
+  const { origin, ask } = await served();
+  const policy = (await fetch(origin)).headers.get('content-security-policy');
+  expect(policy).toMatch(/default-src 'none'.*img-src 'self'.*frame-ancestors 'none'/);
+  expect(policy).not.toMatch(/unsafe|\*|data:/);
+
+  for (const path of ['console', 'tools', 'approvals/live', 'audit/verify', 'audit/activity'])
+    expect((await ask(`/v1/${path}`)).status).toBe(403);
+  for (const path of ['call', 'pins']) expect((await ask(`/v1/${path}`, { body: {} })).status).toBe(403);
+});
+
+test('an open stream makes a call wait for its decision, counts add up, and it does not hold up a stop', async () => {
+  const { request, ask, tokens, child, exitCode } = await served();
+  const operator = (path, body) => ask(path, { body, token: tokens.operator });
+  const stream = (await request('/v1/approvals/live', { token: tokens.operator })).body
+    .pipeThrough(new TextDecoderStream())
+    .getReader();
+  expect((await stream.read()).value).toContain('data: []');
+
+  const call = operator('/v1/call', { name: 'x_echo', arguments: { text: 'tea' } });
+  const [{ id }] = JSON.parse(/data: (.*)/.exec((await stream.read()).value)[1]);
+  await operator(`/v1/approvals/${id}/approve`, {});
+  expect((await call).body).toMatchObject({ outcome: 'ok', text: expect.stringContaining('tea') });
+
+  const since = new Date().toISOString();
+  await expect.poll(() => new Date().toISOString() > since).toBe(true);
+  const later = new Date().toISOString();
+  await operator('/v1/call', { name: 'x_delete_everything', arguments: {} });
+  const outcomes = async (query) =>
+    (await operator(`/v1/audit/activity?per=day&${query}`)).body.map(({ outcome, calls }) => [outcome, calls]).sort();
+  expect(await outcomes('since=2020-01-01T00:00:00Z')).toEqual([
+    ['denied', 1],
+    ['ok', 1],
+  ]);
+  expect([await outcomes(`since=${later}`), await outcomes('since=2020-01-01T00:00:00Z&tool=x_echo')]).toEqual([
+    [['denied', 1]],
+    [['ok', 1]],
+  ]);
+
+  child.kill();
+  if (process.platform !== 'win32') expect(await exitCode).toBe(0);
+});
