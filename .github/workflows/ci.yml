@@ -33,3 +33,5 @@ jobs:
       - run: npm test
       - run: npm run test:browser
         if: matrix.os == 'ubuntu-latest'
+      - run: npm run test:postgres
+        if: matrix.os == 'ubuntu-latest'

@@ -32,6 +32,8 @@ export function app(): Options {
     esbuildOptions(options) {
       // jsonc-parser's `main` is a UMD build that cannot be bundled.
       options.mainFields = ['module', 'main'];
+      // A script that the launcher runs cannot import, so a dependency's `import()` must become a `require`.
+      options.supported = { 'dynamic-import': false };
     },
   };
 }

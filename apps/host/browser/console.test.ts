@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { withDatabase } from '../src/database.js';
+import { withDatabase } from '../src/store/database.js';
 import { awkward, rogue, setUp } from '../test/helpers.js';
 import { chatClient, providerServer } from '../test/provider-server.js';
 import { openConsole } from './chromium.js';
@@ -174,8 +174,9 @@ test("a changed tool's diff can be accepted, and a broken chain is shown", async
   await sees(/chain is broken.*Row 1/s);
 });
 
-test('the link opens one tab, which outlives a reload, and says when the host has gone', async () => {
-  const host = await setUp({}).serve();
+test('the link opens one tab and a named token another, and each says when it has lost the host', async () => {
+  const wary = setUp({});
+  const host = await wary.serve();
   const first = await openConsole(host);
   await first.go('Servers');
   await first.page.reload();
@@ -185,6 +186,16 @@ test('the link opens one tab, which outlives a reload, and says when the host ha
   const second = await openConsole(host);
   await second.sees(/has been used.*wary console --port/s);
   await second.shoot('signed-out');
+  const signIn = async (...args) => {
+    await second.page.getByLabel('Operator token').fill((await wary.json('tokens', 'add', ...args)).token);
+    await second.press('Sign in');
+  };
+  await signIn('ann');
+  await second.sees('needs an operator token');
+  await signIn('olga', '--operator');
+  await second.sees('Nothing is waiting');
+  await wary.run(['tokens', 'revoke', 'olga']);
+  await second.sees('Sign in');
   host.child.kill();
   await first.sees('cannot be reached');
 });

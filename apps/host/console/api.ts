@@ -2,13 +2,12 @@ import { EventSourceParserStream } from 'eventsource-parser/stream';
 import { endSession, sessionToken } from './session.js';
 
 export interface HostFacts {
+  /** The name under which the host knows whoever is at the console. */
+  caller: string;
   policy: string;
   model?: string;
   commands: Record<'import' | 'review' | 'doctor', string>;
 }
-
-/** The name under which the host knows whoever is at the console. */
-export const OUR_CALLER = 'console';
 
 interface Asking {
   body?: object;

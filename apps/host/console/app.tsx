@@ -19,7 +19,7 @@ const viewInAddress = (): View =>
   (Object.keys(VIEWS) as View[]).find((view) => location.hash === `#${view}`) ?? 'approvals';
 
 export function App({ linkProblem }: { linkProblem?: string }): JSX.Element {
-  return useWindowValue('signedout', sessionToken) ? <Console /> : <SignedOut problem={linkProblem} />;
+  return useWindowValue('session', sessionToken) ? <Console /> : <SignedOut problem={linkProblem} />;
 }
 
 function Console(): JSX.Element {

@@ -5,7 +5,20 @@ export const sessionToken = (): string | null => sessionStorage.getItem(KEY);
 
 export function endSession(): void {
   sessionStorage.removeItem(KEY);
-  dispatchEvent(new Event('signedout'));
+  dispatchEvent(new Event('session'));
+}
+
+/** Returns what is wrong with the token, if anything is. */
+export async function signIn(token: string): Promise<string | undefined> {
+  try {
+    const response = await fetch('/v1/console', { headers: { authorization: `Bearer ${token}` } });
+    if (!response.ok) return (await response.json()).error.message;
+  } catch {
+    return 'That is not a token, or Wary could not be reached.';
+  }
+  sessionStorage.setItem(KEY, token);
+  dispatchEvent(new Event('session'));
+  return undefined;
 }
 
 /** Exchanges the code in the address for a session, and returns what went wrong, if anything did. */

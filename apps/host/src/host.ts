@@ -1,26 +1,29 @@
+import { unescape as unescapePercents } from 'node:querystring';
 import { isatty } from 'node:tty';
 import { createGuard, type Guard, type GuardOptions, PolicyError, type Warning } from '@wary-mcp/guard-kit';
 import { messageOf } from '@wary-mcp/guard-kit/door';
 import { ledgerOf } from '@wary-mcp/guard-kit/ledger';
 import { type Config, loadConfig } from './config/load.js';
 import { type Locations, lockFileOf, ownPaths } from './config/locations.js';
-import { withDatabase } from './database.js';
 import { UsageError } from './errors.js';
 import { knownTokens } from './http/tokens.js';
+import { log } from './observe/log.js';
+import { wantedProtocol } from './observe/trace-settings.js';
 import { reloadingGuard } from './reloading-guard.js';
-import type { Database } from './tables.js';
-import { tell } from './terminal/output.js';
+import { databaseProbe, withDatabase } from './store/database.js';
+import type { Database } from './store/tables.js';
 
 export interface Host {
   guard: Guard;
   db: Database;
+  isDatabaseUp(): Promise<boolean>;
   /** The policy in force. SIGHUP replaces it. */
   config: Config;
   /** Aborts on a signal to stop. A second one ends the process at once. */
   stopping: AbortSignal;
 }
 
-type Overrides = Pick<GuardOptions, 'readMore' | 'onWarning' | 'frozen'> & { stopOn?: NodeJS.Signals[] };
+type Overrides = Pick<GuardOptions, 'readMore' | 'onWarning' | 'onCall' | 'frozen'> & { stopOn?: NodeJS.Signals[] };
 
 /** The AI SDK reads these when the policy gives no key. */
 const MODEL_KEY_VARIABLES = ['ANTHROPIC_API_KEY', 'OPENAI_API_KEY', 'GOOGLE_GENERATIVE_AI_API_KEY'];
@@ -29,21 +32,30 @@ const MODEL_KEY_VARIABLES = ['ANTHROPIC_API_KEY', 'OPENAI_API_KEY', 'GOOGLE_GENE
 export async function withHost(
   locations: Locations,
   work: (host: Host) => Promise<void>,
-  { stopOn = ['SIGINT', 'SIGTERM'], ...overrides }: Overrides = {},
+  { stopOn = ['SIGINT', 'SIGTERM'], ...given }: Overrides = {},
 ): Promise<void> {
   const config = loadConfig(locations);
+  const protocol = wantedProtocol();
+  const traces = protocol && (await (await import('./observe/traces.js')).startTraces(protocol));
+  const overrides: typeof given = {
+    ...given,
+    onCall(report) {
+      given.onCall?.(report);
+      traces?.addCall(report);
+    },
+  };
   await withDatabase(locations, async (db) => {
     const guard = reloadingGuard(guardFor(config, locations, db, overrides));
-    const host: Host = { guard, db, config, stopping: watchSignals(stopOn, reload) };
+    const host: Host = { guard, db, isDatabaseUp: databaseProbe(db), config, stopping: watchSignals(stopOn, reload) };
 
     function reload(): void {
       try {
         const next = loadConfig(locations);
         guard.replace(guardFor(next, locations, db, overrides));
         host.config = next;
-        tell(`Read ${locations.config} again.`);
+        log('info', 'reloaded', `Read ${locations.config} again.`);
       } catch (error) {
-        tell(`The old policy stays in force. ${messageOf(error)}`);
+        log('error', 'reload_failed', `The old policy stays in force. ${messageOf(error)}`);
       }
     }
 
@@ -51,6 +63,7 @@ export async function withHost(
       await work(host);
     } finally {
       await guard.close();
+      await traces?.close();
     }
   });
 }
@@ -58,7 +71,7 @@ export async function withHost(
 function guardFor(config: Config, locations: Locations, db: Database, overrides: Omit<Overrides, 'stopOn'>): Guard {
   const options = {
     ...guardOptions(config, locations, db),
-    onWarning: ({ message }: Warning) => tell(message),
+    onWarning: ({ event, message, server }: Warning) => log('warn', event, message, { server }),
     ...overrides,
   };
   return blamingPolicy(locations, () => createGuard(options));
@@ -69,7 +82,10 @@ export function guardOptions(
   locations: Locations,
   db: Database,
 ): GuardOptions & { lockFile: string } {
-  const modelKeys = [
+  const { databaseUrl } = locations;
+  const keys = [
+    databaseUrl && unescapePercents(new URL(databaseUrl).password),
+    databaseUrl && process.env.PGPASSWORD,
     model && 'apiKey' in model ? model.apiKey : undefined,
     ...MODEL_KEY_VARIABLES.map((name) => process.env[name]),
   ];
@@ -78,7 +94,7 @@ export function guardOptions(
     db: ledgerOf(db),
     lockFile: lockFileOf(locations),
     frozen: locations.frozen,
-    secrets: [...modelKeys.filter((key) => key !== undefined), ...knownTokens(locations.dataDir), ...secrets],
+    secrets: [...keys.filter((key) => key !== undefined), ...knownTokens(locations.dataDir), ...secrets],
     protectedPaths: Object.values(ownPaths(locations)).flat(),
   };
 }

@@ -78,6 +78,8 @@ program
   .description('serve MCP over HTTP at /mcp, and the console at /')
   .option('--port <port>', 'the port, or 0 for any free one', wholeNumber(0, 65_535), 7447)
   .option('--host <address>', 'the address to listen on', '127.0.0.1')
+  .option('--json', 'log JSON lines to stderr (default: on PostgreSQL, without a terminal)')
+  .option('--no-json', 'print for a person, with a link to the console')
   .action(async (options) => (await import('./commands/serve.js')).serve(where(), options));
 
 program
@@ -160,6 +162,35 @@ program
   .addOption(json())
   .action(async (options) => (await import('./commands/lock.js')).lock(where(), options));
 
+const tokens = program.command('tokens').description('give each client and operator of "serve" a token of its own');
+const several = (text: string, earlier: string[] = []): string[] => [
+  ...earlier,
+  ...text.split(',').map((each) => each.trim()),
+];
+
+tokens
+  .command('add')
+  .description('make a token and print it, once')
+  .argument('<name>', 'the caller that the audit will show')
+  .addOption(new Option('--operator', 'it can approve calls and read the audit').conflicts(['server', 'tool']))
+  .addOption(new Option('--metrics', 'it can only read /metrics').conflicts(['server', 'tool', 'operator']))
+  .option('--server <name>', "limit it to this server's tools; repeat for more", several)
+  .option('--tool <name>', 'limit it to this exposed name; repeat for more', several)
+  .option('--calls-per-minute <count>', "its rate limit (default: the policy's)", wholeNumber(1, 1_000_000_000))
+  .addOption(json())
+  .action(async (name, options) => (await import('./commands/tokens.js')).add(where(), name, options));
+tokens
+  .command('list')
+  .description('list their names and limits')
+  .addOption(json())
+  .action(async (options) => (await import('./commands/tokens.js')).list(where(), options));
+tokens
+  .command('revoke')
+  .description('end a token now, at every replica')
+  .argument('<name>', 'its name, or "console" for every session that a link has opened')
+  .addOption(json())
+  .action(async (name, options) => (await import('./commands/tokens.js')).revoke(where(), name, options));
+
 const audit = program.command('audit').description('read, verify or prune the record of calls');
 const OUTCOMES = [
   'ok',
@@ -188,7 +219,7 @@ audit
 audit
   .command('verify')
   .description('look for edited, removed or reordered rows, and print the head hash')
-  .option('--head <hash>', 'also check that this earlier head hash is still in the chain')
+  .option('--head <hash>', 'also check that the head hash from an earlier run is still there')
   .addOption(json())
   .action(async (options) => (await import('./commands/audit.js')).verify(where(), options));
 

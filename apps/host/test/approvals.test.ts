@@ -1,8 +1,8 @@
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { connect } from './clients.js';
-import { awkward, countLogged, rogue, scratchFolder, setUp, unfence } from './helpers.js';
+import { awkward, countLogged, rogue, scratchFolder, setUp, stored, unfence } from './helpers.js';
 import { chatClient } from './provider-server.js';
 import { atTerminal, hasScript } from './terminal.js';
 
@@ -47,11 +47,7 @@ test('only the operator token or a terminal can approve, and the arguments are t
     (await operator(`/v1/approvals/${id}/deny`)).status,
   ]).toEqual([200, 404]);
   expect(textOf(await call('x_echo', { text: 'CANARY' }))).toBe('CANARY');
-  expect(
-    readdirSync(wary.dataDir).filter(
-      (file) => !file.endsWith('-shm') && readFileSync(join(wary.dataDir, file), 'latin1').includes('CANARY'),
-    ),
-  ).toEqual([]);
+  expect(await stored(wary)).not.toContain('CANARY');
   expect((await operator('/v1/audit', 'GET')).body.map(({ outcome }) => outcome)).toEqual(['ok', 'approval_required']);
 });
 

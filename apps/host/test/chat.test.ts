@@ -1,7 +1,5 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { awkward, rogue, setUp } from './helpers.js';
+import { awkward, rogue, setUp, stored } from './helpers.js';
 import { chatClient, providerServer } from './provider-server.js';
 
 const posix = process.platform !== 'win32';
@@ -182,6 +180,7 @@ test('conversations belong to their caller, and can be listed, read and deleted'
   expect(Object.keys(paths)).toEqual([
     '/v1/status',
     '/healthz',
+    '/metrics',
     '/v1/chat',
     '/v1/conversations',
     '/v1/conversations/{id}',
@@ -205,7 +204,8 @@ test('conversations belong to their caller, and can be listed, read and deleted'
 });
 
 test('the command takes a message a line, resumes, lists, and erases what it deletes', async () => {
-  const { run, json, dataDir } = setUp({});
+  const wary = setUp({});
+  const { run, json } = wary;
   await run(['chat'], { input: 'CANARY\n\nTwo\n' });
   const [{ id }] = await json('chat', '--list');
   await run(['chat', '--resume', id, 'Three']);
@@ -219,7 +219,7 @@ test('the command takes a message a line, resumes, lists, and erases what it del
     code: 1,
     stderr: expect.stringContaining('no such conversation'),
   });
-  expect(readFileSync(join(dataDir, 'wary.db'), 'latin1')).not.toContain('CANARY');
+  expect(await stored(wary)).not.toContain('CANARY');
 });
 
 test.runIf(posix)('Ctrl-C stops the turn and the request to the model, not the program', async () => {

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { withDatabase } from '../src/database.js';
+import { withDatabase } from '../src/store/database.js';
 import { awkward, countLogged, rogue, scratchFolder, setUp, unfence } from './helpers.js';
 
 describe('wary call', () => {

@@ -1,12 +1,12 @@
 import { createHash } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { withDatabase } from '../src/database.js';
+import { withDatabase } from '../src/store/database.js';
 import { awkward, setUp } from './helpers.js';
 import { chatClient } from './provider-server.js';
 
 async function served() {
   const wary = setUp({ x: { ...awkward(), ask: ['echo'] } });
-  const host = await wary.serve();
+  const host = await wary.serve(undefined, ['--no-json']);
   await expect.poll(() => host.output.stdout).toContain('#code=');
   const { ask, request } = chatClient(host);
   const redeem = (code) => ask('/v1/console/session', { body: { code }, token: '' });
@@ -21,12 +21,14 @@ test("the link's code works once and not for long, and is never the token", asyn
   const answers = await Promise.all([redeem(code), redeem(code), redeem('guess')]);
   expect(answers.map(({ status }) => status).sort()).toEqual([200, 401, 401]);
   const { token } = answers.find(({ status }) => status === 200).body;
-  const extended = token.replace(/\d+/, (until) => Number(until) + 1);
-  expect([
-    token === tokens.operator,
-    (await ask('/v1/approvals', { token })).status,
-    (await ask('/v1/approvals', { token: extended })).status,
-  ]).toEqual([false, 200, 401]);
+  const status = async () => (await ask('/v1/approvals', { token })).status;
+  const endAt = (expires_at) => withDatabase(wary, (db) => db.updateTable('tokens').set({ expires_at }).execute());
+  expect([token === tokens.operator, await status()]).toEqual([false, 200]);
+  await endAt(new Date().toISOString());
+  expect(await status()).toBe(401);
+  await endAt('9999');
+  await wary.run(['tokens', 'revoke', 'console']);
+  expect(await status()).toBe(401);
 
   const old = {
     digest: createHash('sha256').update('old').digest('hex'),

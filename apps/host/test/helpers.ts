@@ -1,11 +1,13 @@
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { AWKWARD_TOOLS, awkwardOverStdio } from '@wary-mcp/guard-kit/testing';
 import { expect, onTestFinished } from 'vitest';
+import { createDatabase } from '../../../tooling/testing/postgres.js';
 import { scratchFolder } from '../../../tooling/testing/scratch.js';
+import { withDatabase } from '../src/store/database.js';
 
 export { countLogged, isRunning, rogue, unfence } from '../../../tooling/testing/rogue.js';
 export { scratchFolder };
@@ -28,8 +30,15 @@ export function setUp(mcpServers, rest = {}) {
   const dataDir = join(folder, 'data');
   // A busy machine may start a child slowly, so only tests of the wait itself keep the default.
   writeFileSync(config, JSON.stringify({ mcpServers, defaults: { connectTimeoutMs: 30_000 }, ...rest }));
-  const inherited = Object.entries(process.env).filter(([name]) => !/^(WARY|BOOKSHELF|ORDERS)_/.test(name));
+  const inherited = Object.entries(process.env).filter(([name]) => !/^(WARY|BOOKSHELF|ORDERS|OTEL)_/.test(name));
   const env = { ...Object.fromEntries(inherited), WARY_CONFIG: config, WARY_DATA_DIR: dataDir };
+  const databaseUrl = process.env.TEST_POSTGRES_URL && createDatabase(process.env.TEST_POSTGRES_URL);
+  if (databaseUrl)
+    Object.assign(env, {
+      WARY_DATABASE_URL: databaseUrl,
+      WARY_TOKEN: 'the-client-token',
+      WARY_OPERATOR_TOKEN: 'the-operator-token',
+    });
 
   const run = (args, options = {}) =>
     new Promise((resolve) => {
@@ -55,16 +64,26 @@ export function setUp(mcpServers, rest = {}) {
     return { child, output, exitCode };
   }
 
-  async function serve(extraEnv) {
-    const started = start(['serve', '--port', '0'], extraEnv);
+  async function serve(extraEnv, flags = []) {
+    const started = start(['serve', '--port', '0', ...flags], extraEnv);
     await expect.poll(() => started.output.stdout + started.output.stderr).toContain('serving MCP');
-    const origin = /http:\/\/[\d.:]+/.exec(started.output.stdout)[0];
-    const tokens = extraEnv?.WARY_TOKEN
-      ? { client: extraEnv.WARY_TOKEN }
-      : JSON.parse(readFileSync(join(dataDir, 'tokens.json'), 'utf8'));
+    const origin = /serving MCP at (http:\/\/[\d.:]+)/.exec(started.output.stdout + started.output.stderr)[1];
+    const { WARY_TOKEN: client, WARY_OPERATOR_TOKEN: operator } = { ...env, ...extraEnv };
+    const tokens =
+      client || databaseUrl ? { client, operator } : JSON.parse(readFileSync(join(dataDir, 'tokens.json'), 'utf8'));
     return { ...started, origin, tokens };
   }
 
   const json = async (...args) => JSON.parse((await run([...args, '--json'])).stdout);
-  return { folder, config, dataDir, env, run, start, serve, json };
+  return { folder, config, dataDir, databaseUrl, env, run, start, serve, json };
+}
+
+/** Every byte of the data folder, or on PostgreSQL every row. */
+export async function stored(wary) {
+  if (wary.databaseUrl) {
+    const rows = (db, tables) => Promise.all(tables.map(({ name }) => db.selectFrom(name).selectAll().execute()));
+    return JSON.stringify(await withDatabase(wary, async (db) => rows(db, await db.introspection.getTables())));
+  }
+  const files = readdirSync(wary.dataDir).filter((file) => !file.endsWith('-shm'));
+  return files.map((file) => readFileSync(join(wary.dataDir, file), 'latin1')).join();
 }

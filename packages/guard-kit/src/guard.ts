@@ -1,4 +1,5 @@
 import type { Approver } from './call/await-decision.js';
+import type { CallReport, TraceContext } from './call/call-record.js';
 import type { CallResult } from './call/outcome.js';
 import { type Budget, type Pipeline, type Route, runCall } from './call/pipeline.js';
 import { Overflow, readMoreTool } from './call/read-more.js';
@@ -10,10 +11,12 @@ import { instructionsFor } from './instructions.js';
 import type { JsonObject } from './json.js';
 import { expireCalls } from './ledger/call-approvals.js';
 import { groupCommits } from './ledger/group-commit.js';
+import { LateEntries } from './ledger/late-entries.js';
 import type { Ledger } from './ledger/tables.js';
 import { type Drift, type PinOptions, Pins } from './pins/pins.js';
 import type { Policy } from './policy.js';
 import { resolvePolicy, resolveTiming } from './resolve-policy.js';
+import { covers, type Scope } from './scope.js';
 import { describeStatus, type ServerStatus, type ServerSummary, summarise } from './status.js';
 import { legacyMemory } from './upstream/legacy-memory.js';
 import type { CallControls } from './upstream/send-call.js';
@@ -31,6 +34,8 @@ export interface GuardOptions extends Policy, PinOptions {
   protectedPaths?: readonly string[];
   /** Hears of flagged text and failed servers. By default they go to stderr. */
   onWarning?: Warn;
+  /** Hears of every call as it ends, refused and cancelled ones too. It must not throw. */
+  onCall?(report: CallReport): void;
   /** Set to false in a program that exits after one call, where a `wary_read_more` handle would be of no use. */
   readMore?: boolean;
 }
@@ -44,6 +49,9 @@ export interface CallOptions extends CallControls {
   approver?: Approver;
   /** Makes the flow rule last for this conversation, instead of for `flow.ttlMs` and the whole caller. */
   conversation?: string;
+  /** Limits this caller to some servers or tools. */
+  scope?: Scope;
+  trace?: TraceContext;
 }
 
 /** The only path to a set of untrusted servers. */
@@ -51,15 +59,17 @@ export interface Guard {
   /** Starts every server in the background. Without it, each starts when it is first needed. */
   start(): void;
   /** The exposed tools, in the policy's order. */
-  listTools(): Promise<ExposedTool[]>;
+  listTools(scope?: Scope): Promise<ExposedTool[]>;
   /** Runs a tool by its exposed name. It throws only when `signal` aborts; any other failure is an outcome. */
   call(name: string, args?: JsonObject, options?: CallOptions): Promise<CallResult>;
   /** Text for a system prompt: what the fence means, and which servers are down. */
-  instructions(): Promise<string>;
+  instructions(scope?: Scope): Promise<string>;
   /** The names of the servers that `instructions` says are down. */
-  unavailableServers(): Promise<string[]>;
+  unavailableServers(scope?: Scope): Promise<string[]>;
   /** Each server's state in our own words, which is safe to show to anyone. */
-  summary(): Promise<ServerSummary[]>;
+  summary(scope?: Scope): Promise<ServerSummary[]>;
+  /** The same, as it is this instant. It starts no server and waits for none. */
+  states(): ServerSummary[];
   /** Each server's tools, hidden tools and last words, for the operator only. */
   status(): Promise<ServerStatus[]>;
   /** Calls `listener` whenever `listTools` would give something new. Returns a function that stops it. */
@@ -107,24 +117,34 @@ export function createGuard(options: GuardOptions): Guard {
     routes,
     db,
     timing,
+    marking: new Map(),
     secrets,
     warn,
     closing: closing.signal,
     ownFiles: new OwnFiles(options.protectedPaths ?? []),
     overflow: readMore ? new Overflow() : undefined,
     append: groupCommits(db),
+    late: new LateEntries(db),
+    onCall: options.onCall,
   };
   const sweeper = setInterval(() => expireCalls(db).catch(() => {}), SWEEP_MS).unref();
   const inFlight = new Set<Promise<CallResult>>();
 
-  async function settled(some: Upstream[]): Promise<Upstream[]> {
+  async function settled(all: Upstream[], scope?: Scope): Promise<Upstream[]> {
+    const isCovered = (upstream: Upstream): boolean =>
+      !scope ||
+      Boolean(
+        scope.servers?.includes(upstream.server.name) ||
+          scope.tools?.some((name) => routes.get(name)?.upstream === upstream),
+      );
+    const some = all.filter(isCovered);
     await Promise.all(some.map((upstream) => upstream.settle()));
     return some;
   }
 
   /** A server that has stopped is not down: the next call starts it. */
-  async function down(): Promise<ServerSummary[]> {
-    return (await settled(useful))
+  async function down(scope?: Scope): Promise<ServerSummary[]> {
+    return (await settled(useful, scope))
       .map(summarise)
       .filter(({ state }) => state === 'unavailable' || state === 'starting');
   }
@@ -133,17 +153,31 @@ export function createGuard(options: GuardOptions): Guard {
     start() {
       for (const upstream of upstreams) upstream.start();
     },
-    async listTools() {
-      const entries = (await settled(useful)).flatMap(({ catalogue }) => [...(catalogue?.exposed.values() ?? [])]);
-      const tools = entries.map(({ tool }) => tool);
+    async listTools(scope) {
+      const tools = (await settled(useful, scope)).flatMap(({ server, catalogue }) =>
+        Array.from(catalogue?.exposed.values() ?? [], ({ tool }) => tool).filter(({ name }) =>
+          covers(scope, server.name, name),
+        ),
+      );
       return readMore && tools.length > 0 ? [...tools, readMoreTool] : tools;
     },
     async call(
       name,
       args = {},
-      { caller = 'local', signal, onProgress, budget, conversation, approver = options.approver } = {},
+      { caller = 'local', signal, onProgress, budget, conversation, scope, trace, approver = options.approver } = {},
     ) {
-      const result = runCall(pipeline, { name, args, caller, signal, onProgress, budget, conversation, approver });
+      const result = runCall(pipeline, {
+        name,
+        args,
+        caller,
+        signal,
+        onProgress,
+        budget,
+        conversation,
+        scope,
+        trace,
+        approver,
+      });
       inFlight.add(result);
       try {
         return await result;
@@ -151,9 +185,10 @@ export function createGuard(options: GuardOptions): Guard {
         inFlight.delete(result);
       }
     },
-    instructions: async () => instructionsFor(await down()),
-    unavailableServers: async () => (await down()).map(({ name }) => name),
-    summary: async () => (await settled(upstreams)).map(summarise),
+    instructions: async (scope) => instructionsFor(await down(scope)),
+    unavailableServers: async (scope) => (await down(scope)).map(({ name }) => name),
+    summary: async (scope) => (await settled(upstreams, scope)).map(summarise),
+    states: () => upstreams.map(summarise),
     status: async () => (await settled(upstreams)).map(describeStatus),
     onToolsChanged(listener) {
       listeners.add(listener);
@@ -170,6 +205,7 @@ export function createGuard(options: GuardOptions): Guard {
       if (drain) await Promise.allSettled(inFlight);
       await Promise.all(upstreams.map((upstream) => upstream.close()));
       await Promise.allSettled(inFlight);
+      await pipeline.late.close();
       pipeline.overflow?.clear();
     },
   };

@@ -1,7 +1,9 @@
 export type { Approver } from './call/await-decision.js';
+export type { CallReport, TraceContext } from './call/call-record.js';
 export type { CallResult, Outcome } from './call/outcome.js';
 export type { HiddenTool } from './catalogue/catalogue.js';
 export type { ExposedTool } from './catalogue/definition.js';
+export { exposedNames } from './catalogue/routes.js';
 export {
   type CallOptions,
   createGuard,
@@ -22,6 +24,7 @@ export {
   type Target,
 } from './policy.js';
 export { checkPolicy, PolicyError } from './resolve-policy.js';
+export type { Scope } from './scope.js';
 export type { ServerStatus, ServerSummary } from './status.js';
 export { type Offer, pinDefinitions, type Survey, surveyServer } from './survey.js';
 export type { Media } from './text/flatten.js';

@@ -35,6 +35,8 @@ test('in any order of call, grant, deny, revoke, expiry and restart, each grant 
         for (const step of steps) {
           if (step === 'call') {
             const results = await Promise.all([1, 2].map(() => guard.call('x_echo', args, { caller })));
+            // Either of the two may get there first.
+            results.sort((one, other) => other.outcome.localeCompare(one.outcome));
             const first = { granted: 'ok', denied: 'denied' }[state] ?? 'approval_required';
             expect(results.map(({ outcome }) => outcome)).toEqual([
               first,

@@ -1,7 +1,7 @@
 import { sql } from 'kysely';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { appendAudit, listCalls, pruneAudit, verifyAudit } from '../dist/ledger/index.js';
-import { openLedger } from './helpers.js';
+import { isOnPostgres, openLedger } from './helpers.js';
 
 afterEach(() => vi.useRealTimers());
 
@@ -25,7 +25,11 @@ test('an intact audit verifies and gives its head', async () => {
   await append(db, 200);
   await db.transaction().execute((trx) => appendAudit(trx, [{ ...entry('odd'), subject: 'half \ud83d, \0 and 😀' }]));
   const last = await db.selectFrom('audit').select('hash').where('id', '=', 'odd').executeTakeFirstOrThrow();
-  expect(await verifyAudit(db)).toEqual({ ok: true, rows: 201, heads: [{ chain: 'main', seq: 201, hash: last.hash }] });
+  expect(await verifyAudit(db)).toEqual({
+    ok: true,
+    rows: 201,
+    heads: [{ chain: isOnPostgres ? '01' : 'main', seq: 201, hash: last.hash }],
+  });
 });
 
 describe('verify finds', () => {
@@ -50,7 +54,7 @@ describe('verify finds', () => {
     [
       'a prune by hand',
       [
-        'update audit_chains set base_seq = 2, base_hash = (select hash from audit where seq = 2)',
+        'update audit_chains set base_seq = 2, base_hash = (select hash from audit where seq = 2) where head_seq > 0',
         'delete from audit where seq <= 2',
       ],
       /not by prune/,
@@ -65,16 +69,16 @@ describe('verify finds', () => {
   test('a neatly cut tail, but only against a head kept elsewhere', async () => {
     const db = await openLedger();
     await append(db, 5);
-    const knownHead = (await verifyAudit(db)).heads[0].hash;
+    const knownHeads = (await verifyAudit(db)).heads.map(({ hash }) => hash);
     await append(db, 1);
-    expect((await verifyAudit(db, { knownHead })).ok).toBe(true);
+    expect((await verifyAudit(db, { knownHeads })).ok).toBe(true);
 
     await tamper(
       db,
       'delete from audit where seq > 4',
-      'update audit_chains set head_seq = 4, head_hash = (select hash from audit where seq = 4)',
+      'update audit_chains set head_seq = 4, head_hash = (select hash from audit where seq = 4) where head_seq > 0',
     );
-    expect([(await verifyAudit(db)).ok, (await verifyAudit(db, { knownHead })).ok]).toEqual([true, false]);
+    expect([(await verifyAudit(db)).ok, (await verifyAudit(db, { knownHeads })).ok]).toEqual([true, false]);
   });
 });
 
@@ -108,4 +112,39 @@ test('calls are listed newest first, a page at a time', async () => {
   const first = await listCalls(db, { limit: 3 });
   const second = await listCalls(db, { limit: 3, beforeId: first.at(-1).id });
   expect([...first, ...second].map(({ id }) => id)).toEqual(['0-4', '0-3', '0-2', '0-1', '0-0']);
+});
+
+describe.runIf(isOnPostgres)('with chains side by side', () => {
+  /** Runs `work` while another transaction, which has appended, holds the first chain. */
+  const meanwhile = (db, work) =>
+    db.transaction().execute(async (trx) => {
+      await appendAudit(trx, [entry('holder')]);
+      await work();
+    });
+
+  test('an append does not wait for another, and a chain that is removed whole is noticed', async () => {
+    const db = await openLedger();
+    await meanwhile(db, () => append(db, 2));
+    expect(await verifyAudit(db)).toMatchObject({ ok: true, heads: [{ seq: 1 }, { chain: '02', seq: 2 }] });
+    await tamper(db, "delete from audit where chain = '02'", "delete from audit_chains where chain = '02'");
+    expect(await verifyAudit(db)).toEqual({ ok: false, problem: expect.stringContaining('"02" is gone') });
+  });
+
+  test('more writers than chains all get their turn', async () => {
+    const db = await openLedger();
+    await Promise.all(
+      Array.from({ length: 60 }, () => meanwhile(db, () => new Promise((resolve) => setTimeout(resolve, 100)))),
+    );
+    expect(await verifyAudit(db)).toMatchObject({ ok: true, rows: 60 });
+  });
+
+  test("pruning again does not lose the record of an idle chain's pruning", async () => {
+    const db = await openLedger();
+    await meanwhile(db, () => append(db, 2));
+    for (const days of [1, 2, 3]) {
+      vi.setSystemTime(Date.now() + days * 86_400_000);
+      expect(await pruneAudit(db, { before: new Date(), actor: 'ann' })).toMatchObject({ ok: true });
+    }
+    expect([(await verifyAudit(db)).ok, await listCalls(db)]).toEqual([true, []]);
+  });
 });

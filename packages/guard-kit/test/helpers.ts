@@ -1,6 +1,8 @@
 import { join } from 'node:path';
 import { openDatabase } from '@wary-mcp/sqlite-store';
+import { Kysely, PostgresDialect } from 'kysely';
 import { onTestFinished } from 'vitest';
+import { createDatabase } from '../../../tooling/testing/postgres.js';
 import { unfence } from '../../../tooling/testing/rogue.js';
 import { scratchFolder } from '../../../tooling/testing/scratch.js';
 import { createGuard } from '../dist/index.js';
@@ -11,9 +13,27 @@ export { countLogged, isRunning, rogue, unfence } from '../../../tooling/testing
 
 export const scratchFile = (name = 'file') => join(scratchFolder(), name);
 
+export const isOnPostgres = Boolean(process.env.TEST_POSTGRES_URL);
+
 export async function openLedger(path = scratchFile('ledger.db')) {
-  const db = await openDatabase({ path, applicationId: 'TEST', migrations: ledgerMigrations });
+  const db = await (isOnPostgres
+    ? openPostgres(path)
+    : openDatabase({ path, applicationId: 'TEST', migrations: ledgerMigrations }));
   onTestFinished(() => db.destroy());
+  return db;
+}
+
+const urls = new Map();
+
+/** As a program that uses the library would: plain Kysely and `pg`. The same `path` gives the same database. */
+async function openPostgres(path) {
+  const { default: pg } = await import('pg');
+  const isNew = !urls.has(path);
+  if (isNew) urls.set(path, createDatabase(process.env.TEST_POSTGRES_URL));
+  const db = new Kysely({
+    dialect: new PostgresDialect({ pool: new pg.Pool({ connectionString: urls.get(path), max: 20 }) }),
+  });
+  for (const { up } of isNew ? ledgerMigrations : []) await up(db);
   return db;
 }
 

@@ -161,6 +161,12 @@ function Calls({ calls }: { calls: AuditedCall[] }): JSX.Element {
             </td>
             <td>
               <Outcome {...call} />
+              {call.decidedBy && (
+                <small class="muted">
+                  {' '}
+                  decided by <Theirs text={call.decidedBy} />
+                </small>
+              )}
             </td>
             <td>{call.durationMs !== undefined && duration(call.durationMs)}</td>
           </tr>

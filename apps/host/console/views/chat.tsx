@@ -3,7 +3,7 @@ import type { PendingCall } from '@wary-mcp/guard-kit/ledger';
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { ConversationSummary } from '../../src/chat/shapes.js';
-import { type HostFacts, OUR_CALLER } from '../api.js';
+import type { HostFacts } from '../api.js';
 import { useLoaded } from '../hooks.js';
 import { ApprovalCards } from '../parts/approval-card.js';
 import { Empty, Heading, Problem } from '../parts/notices.js';
@@ -52,7 +52,7 @@ function OpenChat({
   const suggestions = SUGGESTIONS.filter(({ tool }) =>
     servers.some(({ tools }) => tools.some(({ exposedName }) => exposedName === tool)),
   );
-  const ours = waiting.filter(({ caller }) => caller === OUR_CALLER);
+  const ours = waiting.filter(({ caller }) => caller === host?.caller);
   useEffect(() => void scrollTo(0, lines.length > 0 ? document.body.scrollHeight : 0), [lines, ours.length]);
 
   function submit(event: Event): void {

@@ -118,7 +118,12 @@ function Server({ server, definitions, wanted, isOpen, host, waiting, onChanged 
           <summary>{counted(tools.length, 'exposed tool')}</summary>
           <ul class="tools">
             {tools.map((tool) => (
-              <ToolRow key={tool.name} tool={tool} definition={definitions.get(tool.exposedName)} waiting={waiting} />
+              <ToolRow
+                key={tool.name}
+                tool={tool}
+                definition={definitions.get(tool.exposedName)}
+                waiting={waiting.filter(({ caller }) => caller === host?.caller)}
+              />
             ))}
           </ul>
         </details>

@@ -2,7 +2,7 @@ import type { ExposedTool, ServerStatus } from '@wary-mcp/guard-kit';
 import type { PendingCall } from '@wary-mcp/guard-kit/ledger';
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { ask, OUR_CALLER, problemOf } from '../api.js';
+import { ask, problemOf } from '../api.js';
 import { ApprovalCards } from '../parts/approval-card.js';
 import { Problem } from '../parts/notices.js';
 import { Badge, duration, Outcome } from '../parts/outcome.js';
@@ -50,10 +50,7 @@ export function ToolRow({
               <span class="muted">The server says: </span>
               <Theirs text={description} isProse />
             </p>
-            <TryTool
-              definition={definition}
-              waiting={waiting.filter((call) => call.caller === OUR_CALLER && call.exposedName === exposedName)}
-            />
+            <TryTool definition={definition} waiting={waiting.filter((call) => call.exposedName === exposedName)} />
           </div>
         )}
       </details>

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { label } from '@wary-mcp/guard-kit/door';
 import type { ModelMessage } from 'ai';
-import type { Database } from '../tables.js';
+import type { Database } from '../store/tables.js';
 import { callsIn, textBy } from './messages.js';
 import { ChatError, type ConversationSummary, type Transcript } from './shapes.js';
 

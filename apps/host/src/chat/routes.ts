@@ -2,6 +2,7 @@ import type { FastifyReply, FastifyRequest } from 'fastify';
 import * as z from 'zod';
 import type { Host } from '../host.js';
 import type { Api } from '../http/api.js';
+import { callerOf } from '../http/caller.js';
 import { openEventStream, toEvent } from '../http/event-stream.js';
 import { refuse } from '../http/refuse.js';
 import { Conversations } from './conversations.js';
@@ -88,7 +89,7 @@ async function chat(
   const { runTurn } = await import('./turn.js');
   try {
     const result = await runTurn(host, body, {
-      caller: request.principal.name,
+      ...callerOf(request),
       signal: hangUp.signal,
       onEvent: wantsEvents ? send : undefined,
     });

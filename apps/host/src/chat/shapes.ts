@@ -5,7 +5,12 @@ export const MAX_MESSAGE_CHARS = 100_000;
 /** A caller sends only words. History, tool results and approvals cannot be supplied, so there is no field for them. */
 export const turnRequest = z.strictObject({
   message: z.string().max(MAX_MESSAGE_CHARS).regex(/\S/, 'must not be blank'),
-  conversationId: z.string().max(64).nullish().describe('Leave it out to start a conversation.'),
+  conversationId: z
+    .string()
+    .max(64)
+    .regex(/^[ -~]*$/)
+    .nullish()
+    .describe('Leave it out to start a conversation.'),
 });
 export type TurnRequest = z.infer<typeof turnRequest>;
 

@@ -1,8 +1,8 @@
-import type { Approver, Guard } from '@wary-mcp/guard-kit';
+import type { Approver, CallOptions, Guard } from '@wary-mcp/guard-kit';
 import { forModel, type ProviderModel } from '@wary-mcp/guard-kit/ai';
 import { type ModelMessage, streamText } from 'ai';
 import type { Config } from '../config/load.js';
-import type { Database } from '../tables.js';
+import type { Database } from '../store/tables.js';
 import { Conversations } from './conversations.js';
 import { createModel, explainModelError } from './models.js';
 import { ChatError, type TurnEvent, type TurnRequest, type TurnResult } from './shapes.js';
@@ -14,7 +14,7 @@ export interface ChatHost {
   config: Pick<Config, 'model' | 'chat'>;
 }
 
-export interface TurnOptions {
+export interface TurnOptions extends Pick<CallOptions, 'scope' | 'trace'> {
   caller: string;
   signal?: AbortSignal;
   approver?: Approver;
@@ -29,7 +29,7 @@ export async function runTurn(
   request: TurnRequest,
   options: TurnOptions,
 ): Promise<TurnResult> {
-  const { caller, signal, approver, onEvent, model = createModel(config.model) } = options;
+  const { caller, scope, trace, signal, approver, onEvent, model = createModel(config.model) } = options;
   const { maxSteps, maxCalls, historyChars } = config.chat;
   const conversations = new Conversations(db, caller);
   const history = request.conversationId ? await conversations.recall(request.conversationId, historyChars) : [];
@@ -39,6 +39,8 @@ export async function runTurn(
   const record = new TurnRecord(onEvent);
   const { unavailableServers, leftOut, ...setup } = await forModel(guard, model, {
     caller,
+    scope,
+    trace,
     approver,
     conversation: conversationId,
     maxSteps,

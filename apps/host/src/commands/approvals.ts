@@ -9,15 +9,14 @@ import {
   type Verdict,
 } from '@wary-mcp/guard-kit/ledger';
 import type { Locations } from '../config/locations.js';
-import { withDatabase } from '../database.js';
-import { askVerdict, pendingText } from '../terminal/ask.js';
+import { withDatabase } from '../store/database.js';
+import { askVerdict, pendingText, personAtTerminal } from '../terminal/ask.js';
 import { aside, print, printJson } from '../terminal/output.js';
 
 interface Format {
   json?: true;
 }
 
-const ACTOR = 'terminal';
 const DONE: Record<Verdict, string> = { approve: 'Approved, for one call.', deny: 'Denied.' };
 const NOT_WAITING = 'No such call is waiting. It may have been decided, or have run out.';
 
@@ -49,7 +48,7 @@ export function deny(locations: Locations, id: string, format: Format): Promise<
 }
 
 async function decide(db: Ledger, id: string, verdict: Verdict, { json }: Format): Promise<void> {
-  if (!(await decideCall(db, id, verdict, ACTOR))) throw new Error(NOT_WAITING);
+  if (!(await decideCall(db, id, verdict, personAtTerminal()))) throw new Error(NOT_WAITING);
   if (json) printJson({ id, verdict });
   else print(DONE[verdict]);
 }
@@ -67,7 +66,8 @@ export function watch(locations: Locations): Promise<void> {
         for (const call of calls.filter(({ id }) => !seen.has(id))) {
           if (!process.stdin.isTTY) print(`${pendingText(call)}\n`);
           const verdict = process.stdin.isTTY ? await askVerdict(call, stop.signal) : undefined;
-          if (verdict) aside((await decideCall(db, call.id, verdict, ACTOR)) ? DONE[verdict] : NOT_WAITING);
+          if (verdict)
+            aside((await decideCall(db, call.id, verdict, personAtTerminal())) ? DONE[verdict] : NOT_WAITING);
         }
         seen = new Set(calls.map(({ id }) => id));
       }
@@ -79,7 +79,7 @@ export function watch(locations: Locations): Promise<void> {
 
 export function clearFlow(locations: Locations, { caller, json }: Format & { caller?: string }): Promise<void> {
   return withLedger(locations, async (db) => {
-    const cleared = await clearFlowMarks(db, { caller, actor: ACTOR });
+    const cleared = await clearFlowMarks(db, { caller, actor: personAtTerminal() });
     if (json) printJson({ cleared });
     else print(cleared.length > 0 ? `Cleared for: ${cleared.join(', ')}.` : 'No caller was marked.');
   });

@@ -1,8 +1,8 @@
 import { Conversations } from '../chat/conversations.js';
 import type { Locations } from '../config/locations.js';
-import { withDatabase } from '../database.js';
 import { UsageError } from '../errors.js';
 import { type Host, withHost } from '../host.js';
+import { withDatabase } from '../store/database.js';
 import { pasteable } from '../terminal/command-line.js';
 import { aside, print, printJson } from '../terminal/output.js';
 import { table } from '../terminal/table.js';

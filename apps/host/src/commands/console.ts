@@ -1,6 +1,6 @@
 import type { Locations } from '../config/locations.js';
-import { withDatabase } from '../database.js';
 import { CODE_MINUTES, consoleLink } from '../operator/console-link.js';
+import { withDatabase } from '../store/database.js';
 import { print } from '../terminal/output.js';
 
 export async function printLink(locations: Locations, { port }: { port: number }): Promise<void> {

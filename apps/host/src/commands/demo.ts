@@ -9,10 +9,10 @@ import { runCalls, type Script, scriptedModel } from '../chat/scripted-model.js'
 import { callLine } from '../chat/terminal.js';
 import { runTurn } from '../chat/turn.js';
 import { configSchema } from '../config/schema.js';
-import { withDatabase } from '../database.js';
 import { type Cast, SCENES } from '../demo/scenes.js';
 import { setStage } from '../demo/stage.js';
-import type { Database } from '../tables.js';
+import { withDatabase } from '../store/database.js';
+import type { Database } from '../store/tables.js';
 import { print, printJson } from '../terminal/output.js';
 
 /** The worst model there could be: it does whatever a result tells it to. */

@@ -5,7 +5,6 @@ import { ledgerOf, verifyAudit } from '@wary-mcp/guard-kit/ledger';
 import { sql } from 'kysely';
 import { type Config, loadConfig } from '../config/load.js';
 import type { Locations } from '../config/locations.js';
-import { databasePath, withDatabase } from '../database.js';
 import { blamingPolicy } from '../host.js';
 import { knownTokens } from '../http/tokens.js';
 import { type Finding, fail, ok } from '../setup/doctor/finding.js';
@@ -13,7 +12,8 @@ import { checkPermissions } from '../setup/doctor/permissions.js';
 import { checkServer } from '../setup/doctor/servers.js';
 import { checkUnclaimed } from '../setup/doctor/variables.js';
 import { everyPolicy } from '../setup/projects.js';
-import type { Database } from '../tables.js';
+import { databaseName, withDatabase } from '../store/database.js';
+import type { Database } from '../store/tables.js';
 import { pasteable } from '../terminal/command-line.js';
 import { print, printJson } from '../terminal/output.js';
 import { table } from '../terminal/table.js';
@@ -33,7 +33,9 @@ export async function doctor(locations: Locations, { json }: { json?: true }): P
     fail(
       'database',
       `${messageOf(error)} So no server was checked.`,
-      `Mend that, or move ${locations.dataDir} away to start afresh.`,
+      locations.databaseUrl
+        ? 'Check WARY_DATABASE_URL, and that PostgreSQL is running.'
+        : `Mend that, or move ${locations.dataDir} away to start afresh.`,
     ),
   ]);
   const findings = [...loaded.map(({ finding }) => finding), ...deeper, ...permissions];
@@ -89,14 +91,27 @@ async function checkModel({ model, written }: Config): Promise<Finding[]> {
 
 async function checkData(db: Database, locations: Locations): Promise<Finding[]> {
   knownTokens(locations.dataDir);
-  const file = databasePath(locations);
-  const aside = `Keep ${file} as evidence, move it away, and a new one is made.`;
-  const { rows } = await sql<{ quick_check: string }>`pragma quick_check(1)`.execute(db);
-  if (rows[0]?.quick_check !== 'ok') return [fail('database', `${file} is damaged.`, aside)];
+  const name = databaseName(locations);
+  const aside = `Keep ${name} as evidence, and go on with a backup or a new one.`;
+  const problem = await (locations.databaseUrl ? checkPostgres(db) : checkSqlite(db));
+  if (problem)
+    return [fail('database', `${name} ${problem}.`, locations.databaseUrl ? 'Turn that setting on.' : aside)];
   const verdict = await verifyAudit(ledgerOf(db));
   return [
     verdict.ok
-      ? ok('database', `${file} is whole, and its audit of ${verdict.rows} rows verifies.`)
+      ? ok('database', `${name} works, and its audit of ${verdict.rows} rows verifies.`)
       : fail('database', `The audit does not verify. ${verdict.problem}`, aside),
   ];
+}
+
+async function checkSqlite(db: Database): Promise<string | undefined> {
+  const { rows } = await sql<{ quick_check: string }>`pragma quick_check(1)`.execute(db);
+  return rows[0]?.quick_check === 'ok' ? undefined : 'is damaged';
+}
+
+async function checkPostgres(db: Database): Promise<string | undefined> {
+  const { rows } = await sql<{ name: string }>`
+    select name from pg_settings where name in ('fsync', 'synchronous_commit') and setting = 'off'
+  `.execute(db);
+  return rows[0] && `has ${rows[0].name} off, so a crash could lose audit records and revive a spent approval`;
 }

@@ -2,12 +2,12 @@ import { label } from '@wary-mcp/guard-kit/door';
 import { loadConfig } from '../config/load.js';
 import type { Locations } from '../config/locations.js';
 import type { ServerEntry } from '../config/schema.js';
-import { withDatabase } from '../database.js';
 import { UsageError } from '../errors.js';
 import { everyPolicy } from '../setup/projects.js';
 import { type Ending, isFirstRun, openChoices, reviewServer } from '../setup/review/review-server.js';
 import { survey } from '../setup/survey.js';
-import type { Database } from '../tables.js';
+import { withDatabase } from '../store/database.js';
+import type { Database } from '../store/tables.js';
 import { pasteable } from '../terminal/command-line.js';
 import { print, printJson } from '../terminal/output.js';
 

@@ -1,23 +1,29 @@
 import { once } from 'node:events';
+import { existsSync } from 'node:fs';
 import type { AddressInfo } from 'node:net';
+import type { CallReport } from '@wary-mcp/guard-kit';
 import { ledgerOf } from '@wary-mcp/guard-kit/ledger';
 import type { FastifyInstance } from 'fastify';
 import { addChatRoutes } from '../chat/routes.js';
-import type { Locations } from '../config/locations.js';
+import { type Locations, lockFileOf } from '../config/locations.js';
 import { errorCode, UsageError } from '../errors.js';
 import { addMcpRoute } from '../gateway/http.js';
 import { type Host, withHost } from '../host.js';
 import { Api } from '../http/api.js';
 import { createApp } from '../http/app.js';
-import { loadTokens } from '../http/tokens.js';
+import { loadTokens, type OwnTokens } from '../http/tokens.js';
+import { log, logAsJson, recordCall } from '../observe/log.js';
+import { Metrics } from '../observe/metrics.js';
 import { consoleLink } from '../operator/console-link.js';
 import { addConsolePage, addConsoleRoutes } from '../operator/console-routes.js';
+import { addHealthRoutes } from '../operator/health-routes.js';
 import { addLedgerRoutes } from '../operator/ledger-routes.js';
 import { addLiveApprovals } from '../operator/live-approvals.js';
-import { addStatusRoutes } from '../operator/status-route.js';
+import { addStatusRoute } from '../operator/status-route.js';
 import { headline } from '../operator/status-text.js';
 import { addToolRoutes } from '../operator/tool-routes.js';
 import { welcome } from '../operator/welcome.js';
+import { databaseName } from '../store/database.js';
 import { pasteable } from '../terminal/command-line.js';
 import { print } from '../terminal/output.js';
 import { table } from '../terminal/table.js';
@@ -30,39 +36,68 @@ interface Address {
 const LOOPBACK = ['127.0.0.1', 'localhost', '::1'];
 const DRAIN_MS = 20_000;
 
-export function serve(locations: Locations, address: Address): Promise<void> {
+export function serve(given: Locations, { json, ...address }: Address & { json?: boolean }): Promise<void> {
+  const isReplica = given.databaseUrl !== undefined;
+  const isLogged = json ?? (isReplica && !process.stdout.isTTY);
+  if (isLogged) logAsJson();
+  // Replicas that each pinned what they first saw could come to trust different tools.
+  const locations = { ...given, frozen: given.frozen || (isReplica && existsSync(lockFileOf(given))) };
   // Before the guard is made, so that it knows them as secrets.
-  const tokens = loadTokens(locations.dataDir);
-  return withHost(locations, async (host) => {
-    const { guard, config, stopping } = host;
+  const tokens = loadTokens(locations);
+  const metrics = new Metrics();
+  function onCall(report: CallReport): void {
+    metrics.countCall(report);
+    if (isLogged) recordCall(report);
+  }
+
+  async function run(host: Host): Promise<void> {
+    const { guard, db, config, stopping } = host;
     if (!LOOPBACK.includes(address.host) && config.serve.allowedHosts.length === 0) {
       throw new UsageError(
         `To listen on ${address.host}, name the hosts that clients will use under "serve.allowedHosts" in the policy.`,
       );
     }
-    const app = createApp(tokens, config.serve);
-    addMcpRoute(app, guard, config.serve.maxBodyBytes);
-    const api = new Api(app);
-    addStatusRoutes(api, guard);
-    addChatRoutes(api, host);
-    addLedgerRoutes(api, ledgerOf(host.db));
-    addLiveApprovals(app, api, ledgerOf(host.db));
-    addToolRoutes(api, guard, locations.frozen ?? false);
-    addConsoleRoutes(api, host, tokens, locations);
-    addConsolePage(app);
-
+    if (isReplica && !locations.frozen)
+      log(
+        'warn',
+        'not_frozen',
+        'There is no lock file, so this replica pins whatever it first sees. "wary lock" makes one to share.',
+      );
+    const app = appFor(host, locations, tokens, metrics);
     const port = await listen(app, address, locations);
     guard.start();
     const name = LOOPBACK.includes(address.host) ? address.host.replace('::1', '[::1]') : config.serve.allowedHosts[0];
     const origin = `http://${name}:${port}`;
-    print(welcome(locations, origin, tokens.clientTokenFile, await consoleLink(host.db, origin)));
-    void guard
-      .status()
-      .then((servers) => stopping.aborted || print(['Servers:', ...table(servers.map(headline), '  ')].join('\n')));
 
+    // Whoever reads the logs is not the operator, so they get no link to the console.
+    if (isLogged)
+      log('info', 'listening', `Wary is serving MCP at ${origin}/mcp`, { port, database: databaseName(locations) });
+    else {
+      print(welcome(locations, origin, tokens.clientTokenFile, await consoleLink(db, origin)));
+      void guard
+        .status()
+        .then((servers) => stopping.aborted || print(['Servers:', ...table(servers.map(headline), '  ')].join('\n')));
+    }
     if (!stopping.aborted) await once(stopping, 'abort');
     await drain(app, host);
-  });
+  }
+  return withHost(locations, run, { onCall });
+}
+
+function appFor(host: Host, locations: Locations, tokens: OwnTokens, metrics: Metrics): FastifyInstance {
+  const { guard, db, config } = host;
+  const app = createApp(host, tokens, (status) => metrics.countRefusal(status));
+  addMcpRoute(app, guard, config.serve.maxBodyBytes);
+  const api = new Api(app);
+  addStatusRoute(api, guard);
+  addHealthRoutes(api, host, metrics);
+  addChatRoutes(api, host);
+  addLedgerRoutes(api, ledgerOf(db));
+  addLiveApprovals(app, api, ledgerOf(db));
+  addToolRoutes(api, guard, locations.frozen ?? false);
+  addConsoleRoutes(api, host, locations);
+  addConsolePage(app);
+  return app;
 }
 
 async function listen(app: FastifyInstance, { host, port }: Address, locations: Locations): Promise<number> {

@@ -1,5 +1,6 @@
 import { basename, dirname, join, resolve } from 'node:path';
 import envPaths from 'env-paths';
+import { UsageError } from '../errors.js';
 
 /** Where the policy and the data are, as absolute paths. */
 export interface Locations {
@@ -7,6 +8,8 @@ export interface Locations {
   dataDir: string;
   /** The lock file beside the policy must not be written. */
   frozen?: boolean;
+  /** PostgreSQL, in place of the data folder's SQLite file. */
+  databaseUrl?: string;
 }
 
 const PROJECTS = 'wary.projects';
@@ -23,7 +26,17 @@ export function locate(flags: Partial<Locations>): Locations {
     config: resolve(flags.config || process.env.WARY_CONFIG || defaults.config),
     dataDir: resolve(flags.dataDir || process.env.WARY_DATA_DIR || defaults.dataDir),
     frozen: flags.frozen,
+    databaseUrl: databaseUrl(),
   };
+}
+
+function databaseUrl(): string | undefined {
+  const url = process.env.WARY_DATABASE_URL?.trim() || undefined;
+  if (url === undefined || (/^postgres(?:ql)?:\/\//i.test(url) && URL.canParse(url))) return url;
+  // It is not quoted, since it may hold a password.
+  throw new UsageError(
+    'WARY_DATABASE_URL must look like postgres://USER:PASSWORD@HOST:5432/DATABASE, with any # / ? @ in the password percent-encoded.',
+  );
 }
 
 export const lockFileOf = ({ config }: Locations): string => join(dirname(config), 'wary.lock.json');

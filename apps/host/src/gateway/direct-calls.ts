@@ -1,12 +1,13 @@
 import type { RequestId } from '@modelcontextprotocol/server';
 import type { Guard, Progress } from '@wary-mcp/guard-kit';
 import { borrowController, messageOf, returnController } from '@wary-mcp/guard-kit/door';
-import { tell } from '../terminal/output.js';
+import type { Caller } from '../http/caller.js';
+import { log } from '../observe/log.js';
 import { type ToolCall, toResponse } from './tool-call.js';
 
 /** Where one call comes from, and how to talk back to it. */
 export interface Exchange {
-  caller: string;
+  who: Caller;
   /** Request ids are unique only within this. Without one, only hanging up can cancel the call. */
   session: string | undefined;
   notify(message: object): void;
@@ -27,8 +28,8 @@ export class DirectCalls {
 
   /** Starts a call, and returns a function that cancels it if it is still running. */
   start(call: ToolCall, exchange: Exchange): () => void {
-    const { caller, session } = exchange;
-    const named = session === undefined ? undefined : keyOf(caller, session, call.id);
+    const { who, session } = exchange;
+    const named = session === undefined ? undefined : keyOf(who.caller, session, call.id);
     const key = named === undefined || this.#running.has(named) ? Symbol() : named;
     const controller = borrowController();
     let isRunning = true;
@@ -52,17 +53,18 @@ export class DirectCalls {
     for (const controller of this.#running.values()) controller.abort();
   }
 
-  async #answer(call: ToolCall, { caller, notify }: Exchange, signal: AbortSignal): Promise<object | undefined> {
+  async #answer(call: ToolCall, { who, notify }: Exchange, signal: AbortSignal): Promise<object | undefined> {
     const { progressToken } = call;
     const relay = (progress: Progress): void =>
       notify({ jsonrpc: '2.0', method: 'notifications/progress', params: { progressToken, ...progress } });
     try {
       const onProgress = progressToken === undefined ? undefined : relay;
-      const result = await this.#guard.call(call.name, call.args, { caller, signal, onProgress });
+      const options = { caller: who.caller, scope: who.scope, trace: call.trace ?? who.trace, signal, onProgress };
+      const result = await this.#guard.call(call.name, call.args, options);
       return signal.aborted ? undefined : toResponse(call, result);
     } catch (error) {
       if (signal.aborted) return undefined;
-      tell(`A call failed inside Wary: ${messageOf(error)}`);
+      log('error', 'call_failed', `A call failed inside Wary: ${messageOf(error)}`);
       return { jsonrpc: '2.0', id: call.id, error: { code: -32603, message: 'Wary failed to handle this call.' } };
     }
   }

@@ -5,6 +5,7 @@ import { createMcpHandler, type McpServerFactory, SUPPORTED_PROTOCOL_VERSIONS } 
 import type { Guard } from '@wary-mcp/guard-kit';
 import { isObject } from '@wary-mcp/guard-kit/door';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import { type Caller, callerOf } from '../http/caller.js';
 import { finishWith, notifyOver } from '../http/event-stream.js';
 import { refuse } from '../http/refuse.js';
 import { ChangeStreams } from './change-streams.js';
@@ -22,8 +23,8 @@ export function addMcpRoute(app: FastifyInstance, guard: Guard, maxRequestBodySi
   const calls = new DirectCalls(guard);
   const streams = new ChangeStreams();
   const factory: McpServerFactory = async ({ authInfo }) => {
-    const instructions = authInfo?.extra?.isHandshake ? await guard.instructions() : undefined;
-    return createMcpServer(guard, authInfo?.clientId ?? '', instructions);
+    const { who, isHandshake } = (authInfo?.extra ?? {}) as { who: Caller; isHandshake: boolean };
+    return createMcpServer(guard, who, isHandshake ? await guard.instructions(who.scope) : undefined);
   };
   const subscriptions = createMcpHandler(factory, { maxRequestBodySize });
   const handleSubscription = toNodeHandler(subscriptions, { maxRequestBodySize });
@@ -33,26 +34,27 @@ export function addMcpRoute(app: FastifyInstance, guard: Guard, maxRequestBodySi
     subscriptions.notify.toolsChanged();
   });
 
-  function post({ body, headers, principal, raw }: FastifyRequest, reply: FastifyReply): void {
+  function post(request: FastifyRequest, reply: FastifyReply): void {
+    const { body, headers, raw } = request;
     const response = reply.hijack().raw;
-    const caller = principal.name;
+    const who = callerOf(request);
     const session = headers[SESSION_HEADER]?.toString();
 
     const call = readToolCall(body);
     if (call && headersAgree(call, headers)) {
       const notify = (message: object): void => notifyOver(response, message);
-      const cancel = calls.start(call, { caller, session, notify, finish: (message) => finishWith(response, message) });
+      const cancel = calls.start(call, { who, session, notify, finish: (message) => finishWith(response, message) });
       response.on('close', cancel);
       return;
     }
 
     const cancelled = readCancellation(body);
-    if (cancelled !== undefined && session) calls.cancel(caller, session, cancelled);
+    if (cancelled !== undefined && session) calls.cancel(who.caller, session, cancelled);
     const method = isObject(body) ? body.method : undefined;
     if (method === 'initialize') response.setHeader(SESSION_HEADER, randomUUID());
-    const extra = { isHandshake: method === 'initialize' || method === 'server/discover' };
+    const extra = { who, isHandshake: method === 'initialize' || method === 'server/discover' };
     const handle = method === 'subscriptions/listen' ? handleSubscription : handleRequest;
-    void handle(Object.assign(raw, { auth: { token: '', clientId: caller, scopes: [], extra } }), response, body);
+    void handle(Object.assign(raw, { auth: { token: '', clientId: who.caller, scopes: [], extra } }), response, body);
   }
 
   function get({ headers }: FastifyRequest, reply: FastifyReply): void {

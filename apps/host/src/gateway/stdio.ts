@@ -17,7 +17,7 @@ export async function serveOnStdio(guard: Guard, caller: string, stopping: Abort
     send({ jsonrpc: '2.0', id, error: { code, message } });
   const calls = new DirectCalls(guard);
   const exchange = {
-    caller,
+    who: { caller },
     session: SESSION,
     notify: send,
     finish: (response?: object) => response && send(response),
@@ -27,7 +27,7 @@ export async function serveOnStdio(guard: Guard, caller: string, stopping: Abort
 
   const sdk = serveStdio(
     async ({ era }) => {
-      serving = { era, server: createMcpServer(guard, caller, await guard.instructions()) };
+      serving = { era, server: createMcpServer(guard, exchange.who, await guard.instructions()) };
       return serving.server;
     },
     { transport: toSdk },

@@ -7,8 +7,9 @@ import {
   type RequestId,
   SERVER_INFO_META_KEY,
 } from '@modelcontextprotocol/server';
-import type { CallResult } from '@wary-mcp/guard-kit';
+import type { CallResult, TraceContext } from '@wary-mcp/guard-kit';
 import { isObject, type JsonObject } from '@wary-mcp/guard-kit/door';
+import { traceIn } from '../http/caller.js';
 import { IDENTITY } from '../identity.js';
 
 export const MODERN_REVISION = '2026-07-28';
@@ -21,6 +22,7 @@ export interface ToolCall {
   name: string;
   args: JsonObject;
   progressToken: ProgressToken | undefined;
+  trace: TraceContext | undefined;
 }
 
 const isId = (value: unknown): value is RequestId => typeof value === 'string' || Number.isSafeInteger(value);
@@ -39,7 +41,7 @@ export function readToolCall(message: unknown): ToolCall | undefined {
   const { progressToken } = meta;
   const era = eraOf(meta);
   if (!era || (progressToken !== undefined && !isId(progressToken))) return undefined;
-  return { id, era, name, args, progressToken };
+  return { id, era, name, args, progressToken, trace: traceIn(meta) };
 }
 
 function eraOf(meta: JsonObject): Era | undefined {

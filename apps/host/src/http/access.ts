@@ -1,9 +1,12 @@
 import { localhostAllowedHostnames, validateHostHeader, validateOriginHeader } from '@modelcontextprotocol/server';
-import type { FastifyInstance } from 'fastify';
+import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { ServeSettings } from '../config/schema.js';
+import type { Database } from '../store/tables.js';
+import { digestOf, type Principal } from '../store/tokens.js';
 import { rateLimit } from './rate-limit.js';
-import { refuse } from './refuse.js';
-import type { Principal, Tokens } from './tokens.js';
+import { DATABASE_DOWN, refuse } from './refuse.js';
+import { TokenLookup } from './token-lookup.js';
+import type { OwnTokens } from './tokens.js';
 
 declare module 'fastify' {
   interface FastifyRequest {
@@ -16,43 +19,67 @@ declare module 'fastify' {
   }
 }
 
+/** A load balancer and Prometheus reach each replica by its address. No web page can pass one off as its own host. */
+const BY_ADDRESS = ['/healthz', '/metrics'];
+
 /** Checks Host, Origin, token and rate on every route, before any of the body is read. */
-export function checkAccess(app: FastifyInstance, tokens: Tokens, settings: ServeSettings): void {
+export function checkAccess(app: FastifyInstance, db: Database, own: OwnTokens, settings: ServeSettings): void {
   const hosts = [...localhostAllowedHostnames(), ...settings.allowedHosts];
-  const secondsToWait = rateLimit(settings.callsPerMinute);
+  const stored = new TokenLookup(db);
+  const secondsToWait = rateLimit();
   // Parsing the header costs more than all the other checks together, and it hardly ever changes.
   let lastGoodHost = 'localhost';
 
-  app.decorateRequest('principal');
-  app.addHook('onRequest', (request, reply, done) => {
-    const { host = '', origin, authorization = '' } = request.headers;
-    if (host !== lastGoodHost && !validateHostHeader(host, hosts).ok) {
-      return refuse(reply, 403, 'This Host is not one of the allowed hosts.');
-    }
+  function isHostAllowed({ headers: { host = '' }, url }: FastifyRequest): boolean {
+    if (host !== lastGoodHost && !validateHostHeader(host, hosts).ok)
+      return BY_ADDRESS.includes(url) && /^(?:[\d.]+|\[[\da-f:.]+\])(?::\d+)?$/i.test(host);
     lastGoodHost = host;
+    return true;
+  }
+
+  function admit(request: FastifyRequest, reply: FastifyReply, principal: Principal, done: () => void): void {
+    request.principal = principal;
+    const { name, callsPerMinute = settings.callsPerMinute } = principal;
+    const lack = lackOfRights(request, principal);
+    const wait = lack ? 0 : secondsToWait(name, callsPerMinute);
+    if (lack) refuse(reply, 403, lack);
+    else if (wait > 0)
+      refuse(reply.header('retry-after', wait), 429, `Over the limit of ${callsPerMinute} requests a minute.`);
+    else done();
+  }
+
+  app.decorateRequest('principal');
+  app.addHook('onClose', async () => stored.close());
+  app.addHook('onRequest', (request, reply, done) => {
+    const { origin, authorization = '' } = request.headers;
+    if (!isHostAllowed(request)) return refuse(reply, 403, 'This Host is not one of the allowed hosts.');
     if (!validateOriginHeader(origin, hosts).ok) return refuse(reply, 403, 'This Origin is not allowed.');
 
     const token = /^Bearer +(\S+)$/i.exec(authorization)?.[1];
-    const principal = token === undefined ? undefined : tokens.find(token);
-    if (!principal) {
-      if (request.routeOptions.config.isPublic) return done();
-      const problem = token ? 'This token is not valid.' : 'Send a token as "Authorization: Bearer TOKEN".';
-      return refuse(reply.header('www-authenticate', 'Bearer'), 401, problem);
-    }
+    const digest = token && digestOf(token);
+    const principal = digest && own.principals.get(digest);
+    if (principal) return admit(request, reply, principal, done);
+    if (request.url !== '/mcp' && request.routeOptions.config.isPublic) return done();
 
-    // Fastify builds `routeOptions` anew each time it is read, so calls to /mcp are spared it.
-    if (request.url !== '/mcp' && request.routeOptions.config.isOperators && principal.role !== 'operator') {
-      return refuse(reply, 403, 'This needs the operator token.');
-    }
-    const wait = secondsToWait(principal.name);
-    if (wait > 0) {
-      return refuse(
-        reply.header('retry-after', wait),
-        429,
-        `Over the limit of ${settings.callsPerMinute} requests a minute.`,
-      );
-    }
-    request.principal = principal;
-    done();
+    const turnAway = (why: string): void => refuse(reply.header('www-authenticate', 'Bearer'), 401, why);
+    if (!digest) return turnAway('Send a token as "Authorization: Bearer TOKEN".');
+    stored.find(digest).then(
+      (found) => {
+        if (!found) return turnAway('This token is not valid.');
+        // It may have hung up meanwhile, and then no later `close` would cancel its work.
+        if (reply.raw.destroyed) return;
+        stored.follow(reply.raw, digest);
+        admit(request, reply, found, done);
+      },
+      () => refuse(reply, 503, DATABASE_DOWN),
+    );
   });
+}
+
+function lackOfRights(request: FastifyRequest, { role }: Principal): string | undefined {
+  // Fastify builds `routeOptions` anew each time it is read, so calls to /mcp are spared it.
+  if (role === 'operator' || (role === 'client' && request.url === '/mcp')) return undefined;
+  const { url, config } = request.routeOptions;
+  if (role === 'metrics') return url === '/metrics' || config.isPublic ? undefined : 'This token is only for /metrics.';
+  return config.isOperators ? 'This needs an operator token.' : undefined;
 }

@@ -45,6 +45,11 @@ export class Api {
       url,
       config: { isPublic, isOperators },
       async handler(request, reply) {
+        // PostgreSQL would answer a NUL with an error, where SQLite finds nothing.
+        if (request.url.includes('%00')) {
+          refuse(reply, 400, 'The address holds a NUL character.');
+          return reply;
+        }
         const parsed = input.safeParse({ path: request.params, query: request.query, body: request.body });
         if (!parsed.success)
           refuse(
@@ -72,7 +77,7 @@ function describeApi(routes: Route<unknown, unknown, unknown, unknown>[]): objec
     paths[template] = {
       ...paths[template],
       [method.toLowerCase()]: {
-        summary: isOperators ? `${summary} Operator token only.` : summary,
+        summary: isOperators ? `${summary} It needs an operator token.` : summary,
         security: isPublic ? [] : [{ token: [] }],
         parameters: [...parameters('path', path), ...parameters('query', query)],
         requestBody: body && { required: true, content: asJson(body) },

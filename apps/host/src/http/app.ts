@@ -1,12 +1,17 @@
 import Fastify, { type FastifyError, type FastifyInstance } from 'fastify';
-import type { ServeSettings } from '../config/schema.js';
-import { tell } from '../terminal/output.js';
+import type { Host } from '../host.js';
+import { log } from '../observe/log.js';
 import { checkAccess } from './access.js';
-import { refuse } from './refuse.js';
-import type { Tokens } from './tokens.js';
+import { DATABASE_DOWN, refuse } from './refuse.js';
+import type { OwnTokens } from './tokens.js';
 
 /** The HTTP server that every door adds its routes to. */
-export function createApp(tokens: Tokens, settings: ServeSettings): FastifyInstance {
+export function createApp(
+  { db, config, isDatabaseUp }: Host,
+  tokens: OwnTokens,
+  onRefusal: (status: number) => void,
+): FastifyInstance {
+  const settings = config.serve;
   const app = Fastify({
     bodyLimit: settings.maxBodyBytes,
     requestTimeout: 60_000,
@@ -22,7 +27,8 @@ export function createApp(tokens: Tokens, settings: ServeSettings): FastifyInsta
     }
     done(null, body);
   });
-  checkAccess(app, tokens, settings);
+  app.decorate('onRefusal', onRefusal);
+  checkAccess(app, db, tokens, settings);
 
   app.setNotFoundHandler((_, reply) =>
     refuse(reply, 404, 'There is nothing here. MCP is served at /mcp, and the console at /.'),
@@ -31,8 +37,12 @@ export function createApp(tokens: Tokens, settings: ServeSettings): FastifyInsta
     if (statusCode === 400) return refuse(reply, 400, 'The body is not valid JSON.', { code: -32700 });
     if (statusCode === 413) return refuse(reply, 413, `The body is over the limit of ${settings.maxBodyBytes} bytes.`);
     if (statusCode === 415) return refuse(reply, 415, 'Send the body as application/json.');
-    tell(`A request failed: ${message}`);
-    return refuse(reply, 500, 'Wary failed to handle this request.', { code: -32603 });
+    log('error', 'request_failed', `A request failed: ${message}`);
+    void isDatabaseUp().then((isUp) =>
+      isUp
+        ? refuse(reply, 500, 'Wary failed to handle this request.', { code: -32603 })
+        : refuse(reply, 503, DATABASE_DOWN),
+    );
   });
   return app;
 }

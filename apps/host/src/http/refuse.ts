@@ -1,10 +1,19 @@
 import type { FastifyReply } from 'fastify';
 import * as z from 'zod';
+import { record } from '../observe/log.js';
 
 export const refusal = z.object({
   error: z.object({ code: z.number(), message: z.string() }),
   conversationId: z.string().optional().describe('The conversation, if a turn in it failed. It can be resumed.'),
 });
+
+export const DATABASE_DOWN = "Wary's database does not answer, so no call can run. Try again shortly.";
+
+declare module 'fastify' {
+  interface FastifyInstance {
+    onRefusal(status: number): void;
+  }
+}
 
 /** Every route refuses in JSON-RPC's shape, which MCP clients show and any other client can read. */
 export function refuse(
@@ -14,5 +23,8 @@ export function refuse(
   more: { code?: number; conversationId?: string } = {},
 ): void {
   const { code = -32000, conversationId } = more;
+  const { method, routeOptions, ip, principal } = reply.request;
+  record('warn', 'refused', { status, method, route: routeOptions.url, ip, caller: principal?.name });
+  reply.server.onRefusal(status);
   void reply.code(status).send({ jsonrpc: '2.0', id: null, error: { code, message }, conversationId });
 }

@@ -1,54 +1,35 @@
-import { createHmac, hash, randomBytes } from 'node:crypto';
 import { chmodSync, existsSync, linkSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import { parseJsonc } from '../config/jsonc.js';
+import type { Locations } from '../config/locations.js';
 import { readText } from '../config/read-text.js';
 import { errorCode, UsageError } from '../errors.js';
+import { digestOf, newToken, type Principal } from '../store/tokens.js';
 
-/** Who a token stands for. The name is the caller in the audit. */
-export interface Principal {
-  name: string;
-  role: 'client' | 'operator';
-}
-
-export interface Tokens {
-  find(token: string): Principal | undefined;
-  /** A token for the console. It is signed with the operator's, so replacing that ends every session. */
-  openSession(): string;
+/** The two tokens that need no database: from the environment, or else from `tokens.json`. */
+export interface OwnTokens {
+  /** By digest. */
+  principals: Map<string, Principal>;
   /** Where the client token is, unless the environment gave it. */
   clientTokenFile: string | undefined;
 }
 
-const SESSION_MS = 12 * 3_600_000;
-const CONSOLE: Principal = { name: 'console', role: 'operator' };
-
 const token = z.string().regex(/^[!-~]+$/);
 const tokensSchema = z.object({ client: token, operator: token });
 
-export function loadTokens(dataDir: string, env: NodeJS.ProcessEnv = process.env): Tokens {
+export function loadTokens({ dataDir, databaseUrl }: Locations, env: NodeJS.ProcessEnv = process.env): OwnTokens {
   const file = join(dataDir, 'tokens.json');
   const given = { client: fromEnvironment(env, 'WARY_TOKEN'), operator: fromEnvironment(env, 'WARY_OPERATOR_TOKEN') };
-  const stored = given.client && given.operator ? { client: '', operator: '' } : readOrCreate(file);
-  const { client = stored.client, operator = stored.operator } = given;
-  if (client === operator) throw new UsageError('The client token and the operator token must differ.');
+  // A replica makes none: they would work at no other, and nobody could revoke them.
+  const stored = databaseUrl || (given.client && given.operator) ? undefined : readOrCreate(file);
+  const { client = stored?.client, operator = stored?.operator } = given;
+  if (client && client === operator) throw new UsageError('The client token and the operator token must differ.');
 
-  // Comparing digests means that the time a lookup takes says nothing about a token.
-  const principals = new Map<string, Principal>([
-    [hash('sha256', client), { name: 'client', role: 'client' }],
-    [hash('sha256', operator), { name: 'operator', role: 'operator' }],
-  ]);
-  const sessionUntil = (time: number): string =>
-    `wary_console_${time}_${createHmac('sha256', operator).update(`console ${time}`).digest('base64url')}`;
-  function findSession(offered: string): Principal | undefined {
-    const until = Number(/^wary_console_(\d+)_/.exec(offered)?.[1]);
-    return until > Date.now() && hash('sha256', offered) === hash('sha256', sessionUntil(until)) ? CONSOLE : undefined;
-  }
-  return {
-    find: (offered) => principals.get(hash('sha256', offered)) ?? findSession(offered),
-    openSession: () => sessionUntil(Date.now() + SESSION_MS),
-    clientTokenFile: env.WARY_TOKEN ? undefined : file,
-  };
+  const principals = new Map<string, Principal>();
+  if (client) principals.set(digestOf(client), { name: 'client', role: 'client' });
+  if (operator) principals.set(digestOf(operator), { name: 'operator', role: 'operator' });
+  return { principals, clientTokenFile: given.client ? undefined : file };
 }
 
 /** The tokens that exist so far, so that they can be kept out of results and calls. */
@@ -74,9 +55,8 @@ function readOrCreate(file: string): z.infer<typeof tokensSchema> {
 
 /** A link appears whole and never replaces a file, so hosts that start together agree on the tokens. */
 function create(file: string): void {
-  const generate = (role: string): string => `wary_${role}_${randomBytes(32).toString('base64url')}`;
   const draft = `${file}.${process.pid}`;
-  const text = JSON.stringify({ client: generate('client'), operator: generate('operator') }, null, 2);
+  const text = JSON.stringify({ client: newToken('client'), operator: newToken('operator') }, null, 2);
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   try {
     writeFileSync(draft, `${text}\n`, { mode: 0o600, flush: true });

@@ -7,7 +7,12 @@ export function auditText(calls: AuditedCall[]): string {
     `${call.at.slice(0, 10)} ${call.at.slice(11, 19)}`,
     call.caller,
     `${call.exposedName}(${call.argumentNames.join(', ')})`,
-    [call.outcome, ...(call.truncated ? ['cut'] : []), ...(call.flags?.length ? ['flagged'] : [])].join(', '),
+    [
+      call.outcome,
+      ...(call.truncated ? ['cut'] : []),
+      ...(call.flags?.length ? ['flagged'] : []),
+      ...(call.decidedBy ? [`decided by ${call.decidedBy}`] : []),
+    ].join(', '),
     String(call.durationMs ?? ''),
     String(call.chars ?? ''),
     call.id,

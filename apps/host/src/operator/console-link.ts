@@ -1,5 +1,5 @@
 import { hash, randomBytes } from 'node:crypto';
-import type { Database } from '../tables.js';
+import type { Database } from '../store/tables.js';
 
 export const CODE_MINUTES = 10;
 

@@ -5,7 +5,7 @@ import type { Locations } from '../config/locations.js';
 import type { Host } from '../host.js';
 import type { Api } from '../http/api.js';
 import { refuse } from '../http/refuse.js';
-import type { Tokens } from '../http/tokens.js';
+import { openSession } from '../store/tokens.js';
 import { pasteable } from '../terminal/command-line.js';
 import { spendCode } from './console-link.js';
 
@@ -44,7 +44,7 @@ export function addConsolePage(app: FastifyInstance): void {
   }
 }
 
-export function addConsoleRoutes(api: Api, host: Host, tokens: Tokens, locations: Locations): void {
+export function addConsoleRoutes(api: Api, host: Host, locations: Locations): void {
   api.route({
     method: 'POST',
     url: '/v1/console/session',
@@ -53,7 +53,8 @@ export function addConsoleRoutes(api: Api, host: Host, tokens: Tokens, locations
     body: z.strictObject({ code: z.string().max(100) }),
     response: z.object({ token: z.string() }),
     async handle({ body }, _, reply) {
-      if (await spendCode(host.db, body.code)) return { token: tokens.openSession() };
+      const token = (await spendCode(host.db, body.code)) && (await openSession(host.db));
+      if (token) return { token };
       refuse(reply, 401, 'This link has been used, or has run out.');
       return undefined;
     },
@@ -64,16 +65,18 @@ export function addConsoleRoutes(api: Api, host: Host, tokens: Tokens, locations
     summary: 'What the console says about this host.',
     isOperators: true,
     response: z.object({
+      caller: z.string(),
       policy: z.string(),
       model: z.string().optional(),
       commands: z.record(z.string(), z.string()),
     }),
-    async handle() {
+    async handle(_, { principal }) {
       const { model } = host.config;
       const commands = Object.fromEntries(
         ['import', 'review', 'doctor'].map((name) => [name, pasteable(locations, name)]),
       );
       return {
+        caller: principal.name,
         policy: locations.config,
         model: model && ('id' in model ? model.id : 'a model that cannot be used'),
         commands,

@@ -3,6 +3,7 @@ import type { Guard } from '@wary-mcp/guard-kit';
 import { isObject, type JsonObject } from '@wary-mcp/guard-kit/door';
 import * as z from 'zod';
 import type { Api } from '../http/api.js';
+import { callerOf } from '../http/caller.js';
 import { refuse } from '../http/refuse.js';
 
 /** Looking at the tools, trying one, and accepting a change to one. */
@@ -22,10 +23,10 @@ export function addToolRoutes(api: Api, guard: Guard, isFrozen: boolean): void {
     isOperators: true,
     body: z.strictObject({ name: z.string().max(200), arguments: z.unknown().refine(isObject, 'must be an object') }),
     response: z.looseObject({ id: z.string(), outcome: z.string(), text: z.string() }),
-    async handle({ body }, { principal }, reply) {
+    async handle({ body }, request, reply) {
       const hangUp = new AbortController();
       reply.raw.once('close', () => hangUp.abort());
-      const options = { caller: principal.name, signal: hangUp.signal };
+      const options = { ...callerOf(request), signal: hangUp.signal };
       return guard.call(body.name, body.arguments as JsonObject, options).then(
         ({ raw, media, ...result }) => ({ ...result, images: media.length }),
         (error) => (hangUp.signal.aborted ? undefined : Promise.reject(error)),

@@ -1,4 +1,5 @@
 import type { Locations } from '../config/locations.js';
+import { databaseName } from '../store/database.js';
 import { pasteable, shellLine, waryCommand } from '../terminal/command-line.js';
 import { table } from '../terminal/table.js';
 import { CODE_MINUTES } from './console-link.js';
@@ -10,8 +11,35 @@ export function welcome(
   tokenFile: string | undefined,
   consoleLink: string,
 ): string {
-  const [command = '', ...args] = waryCommand(locations, 'gateway');
   const { port } = new URL(origin);
+  return [
+    `Wary is serving MCP at ${origin}/mcp`,
+    ...table(
+      [
+        ['policy', locations.config],
+        ['data', locations.databaseUrl ? databaseName(locations) : locations.dataDir],
+      ],
+      '  ',
+    ),
+    '',
+    ...(locations.databaseUrl ? forTeam(locations) : forOne(locations, origin, tokenFile)),
+    '',
+    `Open the console. This link works once, within ${CODE_MINUTES} minutes:`,
+    `  ${consoleLink}`,
+    `For another: ${pasteable(locations, 'console', ...(port === '7447' ? [] : ['--port', port]))}`,
+    '',
+  ].join('\n');
+}
+
+function forTeam(locations: Locations): string[] {
+  return [
+    'Each client needs a token. To make one, which works at every replica:',
+    `  ${pasteable(locations, 'tokens', 'add', 'NAME')}`,
+  ];
+}
+
+function forOne(locations: Locations, origin: string, tokenFile: string | undefined): string[] {
+  const [command = '', ...args] = waryCommand(locations, 'gateway');
   const readToken = ['-p', 'require(process.argv[1]).client', tokenFile ?? ''];
   const token = tokenFile
     ? `$(${shellLine([command, ...readToken])})`
@@ -19,15 +47,6 @@ export function welcome(
       ? '$env:WARY_TOKEN'
       : '$WARY_TOKEN';
   return [
-    `Wary is serving MCP at ${origin}/mcp`,
-    ...table(
-      [
-        ['policy', locations.config],
-        ['data', locations.dataDir],
-      ],
-      '  ',
-    ),
-    '',
     `Connect Claude Code to it, with the client token from ${tokenFile ?? 'WARY_TOKEN'}:`,
     `  claude mcp add --transport http wary ${origin}/mcp --header "Authorization: Bearer ${token}"`,
     '',
@@ -36,10 +55,5 @@ export function welcome(
     '',
     'To guard the servers that your clients already have:',
     `  ${pasteable(locations, 'import')}`,
-    '',
-    `Open the console. This link works once, within ${CODE_MINUTES} minutes:`,
-    `  ${consoleLink}`,
-    `For another: ${pasteable(locations, 'console', ...(port === '7447' ? [] : ['--port', port]))}`,
-    '',
-  ].join('\n');
+  ];
 }

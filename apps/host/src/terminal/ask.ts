@@ -71,3 +71,7 @@ export async function askVerdict(
   if (answer === 'y' || answer === 'yes') return 'approve';
   return answer === 'n' || answer === 'no' ? 'deny' : undefined;
 }
+
+/** How the audit names whoever runs a command. No token's name has a colon. */
+export const personAtTerminal = (): string =>
+  `terminal:${process.env.SUDO_USER ?? process.env.USER ?? process.env.USERNAME ?? 'unknown'}`;

@@ -17,7 +17,7 @@ export function auditEvents({ db }: Shop, filter: { subject?: string; limit: num
 }
 
 export function checkAudit({ db }: Shop, knownHead: string | undefined): Promise<AuditVerdict> {
-  return verifyAudit(ledgerOf(db), { knownHead });
+  return verifyAudit(ledgerOf(db), { knownHeads: knownHead === undefined ? [] : [knownHead] });
 }
 
 export const backups = {

@@ -18,7 +18,7 @@ import { type ProviderRules, rulesFor } from './providers.js';
 /** A provider's model object. A bare name is not accepted, because the AI SDK would send it to Vercel's gateway. */
 export type ProviderModel = Exclude<LanguageModel, string>;
 
-export interface ModelOptions extends Pick<CallOptions, 'approver' | 'conversation'> {
+export interface ModelOptions extends Pick<CallOptions, 'approver' | 'conversation' | 'scope' | 'trace'> {
   /** Who is calling, for the audit. Default `local`. */
   caller?: string;
   /** How many times the model is asked in one turn. Default 12. */
@@ -52,12 +52,12 @@ const IMAGE_TYPES = /^image\/(png|jpeg|gif|webp)$/;
 
 /** Turns a guard into the tools, system prompt and bounds for one turn with `model`. */
 export async function forModel(guard: Guard, model: ProviderModel, options: ModelOptions = {}): Promise<ModelSetup> {
-  const { caller, approver, conversation, maxSteps = 12, maxCalls = 32, onCall } = options;
+  const { caller, approver, conversation, scope, trace, maxSteps = 12, maxCalls = 32, onCall } = options;
   const rules = rulesFor(model.provider);
   const [exposed, system, unavailableServers] = await Promise.all([
-    guard.listTools(),
-    guard.instructions(),
-    guard.unavailableServers(),
+    guard.listTools(scope),
+    guard.instructions(scope),
+    guard.unavailableServers(scope),
   ]);
   const budget = { callsLeft: maxCalls };
 
@@ -65,7 +65,7 @@ export async function forModel(guard: Guard, model: ProviderModel, options: Mode
     description,
     inputSchema,
     async execute(args, { abortSignal: signal, toolCallId }) {
-      const result = await guard.call(name, args, { caller, signal, budget, approver, conversation });
+      const result = await guard.call(name, args, { caller, signal, budget, approver, conversation, scope, trace });
       onCall?.({ ...result, name, toolCallId });
       return { outcome: result.outcome, text: result.text, media: result.media };
     },

@@ -2,8 +2,9 @@ import { hash } from 'node:crypto';
 import { canonicalJson } from '@wary-mcp/contract-kit/definition';
 import type { CatalogueEntry } from '../catalogue/catalogue.js';
 import { type Binding, consumeApproval, liveApprovals, requestApproval } from '../ledger/approvals.js';
-import { CALL_ACTION, durably } from '../ledger/call-approvals.js';
+import { CALL_ACTION } from '../ledger/call-approvals.js';
 import { flowMark, setFlowMark } from '../ledger/flow.js';
+import { durably } from '../ledger/locks.js';
 import type { Ledger } from '../ledger/tables.js';
 import type { ResolvedServer, Timing } from '../policy.js';
 import type { CallRecord, CallRequest } from './call-record.js';
@@ -24,18 +25,52 @@ const MAX_ARGUMENT_CHARS = 1_000_000;
 /** However short a grant's life is set, a person gets this long to notice the request. */
 const MIN_REQUEST_MS = 900_000;
 
+export interface Gate {
+  db: Ledger;
+  timing: Timing;
+  /** By caller, the latest admission of a private call that has not ended. */
+  marking: Map<string, Promise<Admission>>;
+}
+
 /** Spends an approval if one is needed, sets the flow mark and records the attempt: all of them, or none. */
-export async function admit(db: Ledger, timing: Timing, applicant: Applicant): Promise<Admission> {
-  const { server, entry, record } = applicant;
-  const asks = server.ask.has(entry.name);
-  if (!asks && !server.private.has(entry.name) && !server.sends.has(entry.name))
-    return { kind: (await record.begin()) ? 'admitted' : 'unrecorded' };
+export function admit(gate: Gate, applicant: Applicant): Promise<Admission> {
+  const { call, server, entry } = applicant;
+  const isPrivate = server.private.has(entry.name);
+  // A call that comes on the heels of a private one must find its mark.
+  const earlier = isPrivate || server.sends.has(entry.name) ? gate.marking.get(call.caller) : undefined;
+  const admission = earlier ? earlier.then(() => decide(gate, applicant)) : decide(gate, applicant);
+  if (isPrivate) {
+    gate.marking.set(call.caller, admission);
+    void admission.then(() => gate.marking.get(call.caller) === admission && gate.marking.delete(call.caller));
+  }
+  return admission;
+}
+
+async function decide({ db, timing }: Gate, applicant: Applicant): Promise<Admission> {
+  const { call, server, entry, record } = applicant;
+  const reader = { caller: call.caller, conversation: call.conversation ?? '' };
+  const isPrivate = server.private.has(entry.name);
+
+  async function enter(trx: Ledger): Promise<Admission> {
+    // The chain is taken before the mark, in every transaction, so that two never wait for each other.
+    await record.beginIn(trx);
+    if (isPrivate) await setFlowMark(trx, reader, call.name, timing.flowTtlMs);
+    return { kind: 'admitted' };
+  }
 
   try {
-    // Only a call that turns out to need an approval pays for syncing the disk.
-    const plain = asks ? undefined : await db.transaction().execute((trx) => decide(trx, timing, applicant, false));
-    const admission = plain ??
-      (await durably(db, (trx) => decide(trx, timing, applicant, true))) ?? { kind: 'unrecorded' };
+    const read = server.sends.has(entry.name) ? await flowMark(db, reader) : undefined;
+    const reason = read
+      ? `read ${read}, now calling ${call.name}`
+      : server.ask.has(entry.name) && `the policy lists ${call.name} under "ask"`;
+    if (!reason && !isPrivate) return { kind: (await record.begin()) ? 'admitted' : 'unrecorded' };
+
+    const admission = reason
+      ? await durably(
+          db,
+          async (trx) => (await spendOrRequest(trx, timing, applicant, reason, Boolean(read))) ?? enter(trx),
+        )
+      : await db.transaction().execute(enter);
     if (admission.kind === 'admitted') record.markBegun();
     return admission;
   } catch (error) {
@@ -44,32 +79,10 @@ export async function admit(db: Ledger, timing: Timing, applicant: Applicant): P
   }
 }
 
-async function decide(
-  trx: Ledger,
-  timing: Timing,
-  applicant: Applicant,
-  isDurable: boolean,
-): Promise<Admission | undefined> {
-  const { call, server, entry, record } = applicant;
-  const reader = { caller: call.caller, conversation: call.conversation ?? '' };
-  const read = server.sends.has(entry.name) ? await flowMark(trx, reader) : undefined;
-  const reason = read
-    ? `read ${read}, now calling ${call.name}`
-    : server.ask.has(entry.name) && `the policy lists ${call.name} under "ask"`;
-  if (reason) {
-    if (!isDurable) return undefined;
-    const refusal = await spendOrRequest(trx, timing, applicant, reason, read !== undefined);
-    if (refusal) return refusal;
-  }
-  if (server.private.has(entry.name)) await setFlowMark(trx, reader, call.name, timing.flowTtlMs);
-  await record.beginIn(trx);
-  return { kind: 'admitted' };
-}
-
 async function spendOrRequest(
   trx: Ledger,
   timing: Timing,
-  { call, server, entry }: Applicant,
+  { call, server, entry, record }: Applicant,
   reason: string,
   isFlow: boolean,
 ): Promise<Admission | undefined> {
@@ -80,10 +93,14 @@ async function spendOrRequest(
   const binding: Binding = { action: CALL_ACTION, subject: call.name, digest };
 
   const live = await liveApprovals(trx, binding);
-  if (live.some(({ state }) => state === 'denied')) return { kind: 'denied' };
-  for (const { id, state } of live) {
+  const denial = live.find(({ state }) => state === 'denied');
+  record.decidedBy = denial?.actor;
+  if (denial) return { kind: 'denied' };
+  for (const { id, state, actor } of live) {
     if (state === 'requested') return { kind: 'pending', id, reason };
-    if (await consumeApproval(trx, id, binding, call.caller)) return undefined;
+    if (!(await consumeApproval(trx, id, binding, call.caller))) continue;
+    record.decidedBy = actor;
+    return undefined;
   }
 
   const waiting = await liveApprovals(trx, { action: CALL_ACTION, state: 'requested', actor: call.caller });

@@ -1,13 +1,14 @@
 import type { Secrets } from '../checks/secrets.js';
 import type { JsonObject } from '../json.js';
+import { type AuditEntry, appendAudit, newAuditId } from '../ledger/append.js';
 import type { AttemptDetail, OutcomeDetail } from '../ledger/calls.js';
-import { type AuditEntry, appendAudit, newAuditId } from '../ledger/chain.js';
 import type { Append } from '../ledger/group-commit.js';
+import type { LateEntries } from '../ledger/late-entries.js';
 import type { Ledger } from '../ledger/tables.js';
 import type { Source } from '../text/fence.js';
 import { label } from '../text/printable.js';
 import { messageOf, type Warn } from '../warning.js';
-import type { Answer, CallResult } from './outcome.js';
+import type { Answer, CallResult, Outcome } from './outcome.js';
 
 const MAX_ARGUMENT_NAMES = 64;
 const MAX_ARGUMENT_NAME_CHARS = 64;
@@ -16,16 +17,35 @@ export interface CallRequest {
   name: string;
   args: JsonObject;
   caller: string;
+  trace?: TraceContext;
 }
 
-interface Audit {
+/** The caller's W3C trace headers. They are handed to `onCall`, and never to a server. */
+export interface TraceContext {
+  traceparent: string;
+  tracestate?: string;
+}
+
+/** A call that has ended. Like the audit, it holds no argument values and no result. */
+export interface CallReport extends OutcomeDetail, Partial<Source> {
+  id: string;
+  caller: string;
+  exposedName: string;
+  outcome: Outcome | 'cancelled';
+  trace?: TraceContext;
+}
+
+export interface Audit {
   append: Append;
+  late: LateEntries;
+  onCall?(report: CallReport): void;
   warn: Warn;
   secrets: Secrets;
 }
 
 /** The two audit rows of one call. Only the names of its arguments get in. */
 export class CallRecord {
+  decidedBy: string | undefined;
   readonly #id = newAuditId();
   readonly #startedAt = performance.now();
   readonly #request: CallRequest;
@@ -59,13 +79,12 @@ export class CallRecord {
   async finish(answer: Answer): Promise<CallResult> {
     const { outcome, chars, truncated, flags } = answer;
     const durationMs = this.#elapsedMs();
-    if (await this.begin()) await this.#write(this.#entry('outcome', outcome, { durationMs, chars, truncated, flags }));
+    await this.#end(outcome, { durationMs, chars, truncated, flags });
     return Object.assign(answer, { id: this.#id, durationMs });
   }
 
-  async cancel(): Promise<void> {
-    const detail = { durationMs: this.#elapsedMs(), chars: 0, truncated: false, flags: [] };
-    if (await this.begin()) await this.#write(this.#entry('outcome', 'cancelled', detail));
+  cancel(): Promise<void> {
+    return this.#end('cancelled', { durationMs: this.#elapsedMs(), chars: 0, truncated: false, flags: [] });
   }
 
   reportFailure(event: string, error: unknown): void {
@@ -75,10 +94,17 @@ export class CallRecord {
     });
   }
 
+  async #end(outcome: CallReport['outcome'], detail: OutcomeDetail): Promise<void> {
+    const entry = this.#entry('outcome', outcome, detail);
+    if ((await this.begin()) && !(await this.#write(entry))) this.#audit.late.add(entry);
+    const [{ caller, trace }, { server, tool }] = [this.#request, this.#source];
+    this.#audit.onCall?.({ id: this.#id, caller, server, tool, exposedName: this.#subject, outcome, trace, ...detail });
+  }
+
   #attempt(): AuditEntry {
     const names = Object.keys(this.#request.args).slice(0, MAX_ARGUMENT_NAMES);
     const argumentNames = names.map((name) => label(this.#audit.secrets.mask(name), MAX_ARGUMENT_NAME_CHARS));
-    return this.#entry('attempt', '', { tool: this.#source.tool ?? null, argumentNames });
+    return this.#entry('attempt', '', { tool: this.#source.tool ?? null, argumentNames, decidedBy: this.decidedBy });
   }
 
   #entry(event: 'attempt' | 'outcome', outcome: string, detail: AttemptDetail | OutcomeDetail): AuditEntry {

@@ -1,19 +1,15 @@
 import type { CatalogueEntry } from '../catalogue/catalogue.js';
 import { READ_MORE } from '../catalogue/names.js';
 import type { OwnFiles } from '../checks/own-files.js';
-import type { Secrets } from '../checks/secrets.js';
 import { isDeeperThan, MAX_DEPTH } from '../json.js';
-import type { Append } from '../ledger/group-commit.js';
-import type { Ledger } from '../ledger/tables.js';
-import type { Timing } from '../policy.js';
+import { covers, type Scope } from '../scope.js';
 import { causeOf } from '../status.js';
 import type { Source } from '../text/fence.js';
 import type { CallControls, Progress } from '../upstream/send-call.js';
 import type { Upstream } from '../upstream/upstream.js';
-import type { Warn } from '../warning.js';
-import { admit } from './admission.js';
+import { admit, type Gate } from './admission.js';
 import { type Approver, awaitDecision } from './await-decision.js';
-import { CallRecord, type CallRequest } from './call-record.js';
+import { type Audit, CallRecord, type CallRequest } from './call-record.js';
 import type { Answer, CallResult } from './outcome.js';
 import { type Overflow, READ_MORE_SOURCE } from './read-more.js';
 import * as refuse from './refusals.js';
@@ -24,24 +20,19 @@ export interface Route extends Source {
   upstream: Upstream;
 }
 
-export interface Pipeline {
+export interface Pipeline extends Audit, Gate {
   upstreams: readonly Upstream[];
   routes: ReadonlyMap<string, Route>;
-  db: Ledger;
-  timing: Timing;
-  secrets: Secrets;
   ownFiles: OwnFiles;
   overflow: Overflow | undefined;
   closing: AbortSignal;
-  append: Append;
-  warn: Warn;
 }
 
 export interface Budget {
   callsLeft: number;
 }
 
-type Call = CallRequest & CallControls & { budget?: Budget; approver?: Approver; conversation?: string };
+type Call = CallRequest & CallControls & { budget?: Budget; approver?: Approver; conversation?: string; scope?: Scope };
 
 /** The one path from any door to any server. Every call is audited, and only a cancelled one throws. */
 export async function runCall(pipeline: Pipeline, call: Call): Promise<CallResult> {
@@ -52,7 +43,8 @@ export async function runCall(pipeline: Pipeline, call: Call): Promise<CallResul
   let answer: Answer;
   try {
     if (call.budget && call.budget.callsLeft-- <= 0) answer = refuse.overBudget(pipeline.secrets.mask(call.name));
-    else if (route) answer = await callServer(pipeline, route, call, record);
+    else if (route && covers(call.scope, route.server, call.name))
+      answer = await callServer(pipeline, route, call, record);
     else if (pages)
       answer = (await record.begin()) ? pages.read(call.args, call.caller) : refuse.auditDown(READ_MORE_SOURCE);
     else answer = refuse.notExposed(pipeline.secrets.mask(call.name));
@@ -84,8 +76,7 @@ async function callServer(
   if (refusal) return refusal;
 
   call.signal?.throwIfAborted();
-  const admission =
-    pass === 'resend' ? undefined : await admit(pipeline.db, pipeline.timing, { call, server, entry, record });
+  const admission = pass === 'resend' ? undefined : await admit(pipeline, { call, server, entry, record });
   if (admission?.kind === 'pending' && pass === 'first') {
     const [whileWaiting, afterwards] = splitProgress(call.onProgress);
     const waiting = { ...call, onProgress: whileWaiting, waitMs: pipeline.timing.waitMs, closing: pipeline.closing };

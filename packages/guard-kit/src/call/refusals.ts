@@ -36,7 +36,7 @@ export function auditDown(source: Source): Answer {
   return ourAnswer(
     'unavailable',
     source,
-    'Refused: the call could not be recorded in the audit. Nothing was run. Tell the person.',
+    "Refused: Wary's database cannot be written, so the call could not be recorded in the audit. Nothing was run. Tell the person.",
   );
 }
 

@@ -1,4 +1,5 @@
-import type { ResolvedServer } from '../policy.js';
+import type { Policy, ResolvedServer } from '../policy.js';
+import { resolvePolicy } from '../resolve-policy.js';
 import { exposedName, READ_MORE } from './names.js';
 
 /** One server's allowed tools: the exposed name of each, or no entry if that name is contested. */
@@ -18,4 +19,9 @@ export function assignNames(servers: readonly ResolvedServer[]): Map<ResolvedSer
   return new Map(
     wishes.map(({ server, names }) => [server, new Map(names.filter(([, name]) => claims.get(name) === 1))]),
   );
+}
+
+/** Every name that a policy could expose. It starts nothing. */
+export function exposedNames(policy: Policy): string[] {
+  return [...assignNames(resolvePolicy(policy)).values()].flatMap((names) => [...names.values()]);
 }

@@ -43,7 +43,7 @@ export async function callActivity(
 /** Rows are stored in the order of their times, so halving finds a time without an index that every call would pay for. */
 async function firstPositionSince(db: Ledger, time: string): Promise<number> {
   const positions = db.selectFrom('audit').select(['position', 'at']).limit(1);
-  let [low, high] = [0, (await positions.orderBy('position', 'desc').executeTakeFirst())?.position ?? 0];
+  let [low, high] = [0, Number((await positions.orderBy('position', 'desc').executeTakeFirst())?.position ?? 0)];
   while (low < high) {
     const middle = Math.floor((low + high) / 2);
     const row = await positions.where('position', '>=', middle).orderBy('position').executeTakeFirst();

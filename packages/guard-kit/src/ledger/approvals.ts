@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Expression, ExpressionBuilder, SqlBool } from 'kysely';
-import { appendAudit } from './chain.js';
+import { appendAudit } from './append.js';
 import type { ApprovalState, Ledger, LedgerTables } from './tables.js';
 
 // Every function that changes an approval takes the caller's write transaction, and audits the change in it.

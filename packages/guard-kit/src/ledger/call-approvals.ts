@@ -1,5 +1,13 @@
 import { randomUUID } from 'node:crypto';
-import { denyApproval, expireApprovals, grantApproval, isAnyOverdue, liveApprovals } from './approvals.js';
+import {
+  denyApproval,
+  expireApprovals,
+  grantApproval,
+  isAnyOverdue,
+  liveApprovals,
+  revokeApprovals,
+} from './approvals.js';
+import { durably } from './locks.js';
 import type { Ledger } from './tables.js';
 
 // The side of a guard's approvals that people see. It needs only the database, so any process can decide.
@@ -24,11 +32,6 @@ export type Verdict = 'approve' | 'deny';
 const HEARTBEAT_MS = 1000;
 const fromNow = (ms: number): string => new Date(Date.now() + ms).toISOString();
 
-/** A transaction that spends an approval or erases arguments. sqlite-store syncs such a one, and scrubs its log. */
-export function durably<Result>(db: Ledger, work: (trx: Ledger) => Promise<Result>): Promise<Result> {
-  return db.transaction().setIsolationLevel('serializable').execute(work);
-}
-
 /** Erases the arguments of requests that have run out. */
 export async function expireCalls(db: Ledger): Promise<void> {
   if (await isAnyOverdue(db)) await durably(db, (trx) => expireApprovals(trx));
@@ -37,6 +40,12 @@ export async function expireCalls(db: Ledger): Promise<void> {
 /** Enough to see whether `pendingCalls` has changed, without reading any arguments. */
 export async function pendingCallIds(db: Ledger): Promise<string[]> {
   return (await liveApprovals(db, { action: CALL_ACTION, state: 'requested' })).map(({ id }) => id);
+}
+
+/** Ends what `actor` has asked for or granted, and is still open, for when they are no longer trusted. */
+export async function revokeCalls(trx: Ledger, actor: string, by: string): Promise<void> {
+  for (const state of ['requested', 'granted'] as const)
+    await revokeApprovals(trx, { action: CALL_ACTION, actor, state }, { actor: by });
 }
 
 /** Oldest first, or only the one with `id`. */

@@ -4,6 +4,8 @@ export interface AttemptDetail {
   /** The server's own name for the tool. Null when the name leads nowhere. */
   tool: string | null;
   argumentNames: string[];
+  /** Who approved or denied it, if anyone had to. */
+  decidedBy?: string;
 }
 
 export interface OutcomeDetail {

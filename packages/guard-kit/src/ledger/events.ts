@@ -1,4 +1,4 @@
-import type { AuditEntry } from './chain.js';
+import type { AuditEntry } from './append.js';
 import type { Ledger } from './tables.js';
 
 export interface AuditedEvent extends AuditEntry {
@@ -17,5 +17,5 @@ export async function listEvents(
     .orderBy('position', 'desc')
     .limit(limit);
   const rows = await (subject === undefined ? newest : newest.where('subject', '=', subject)).execute();
-  return rows.map((row) => ({ ...row, detail: JSON.parse(row.detail) }));
+  return rows.map((row) => ({ ...row, seq: Number(row.seq), detail: JSON.parse(row.detail) }));
 }

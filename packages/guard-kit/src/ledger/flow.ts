@@ -1,4 +1,4 @@
-import { appendAudit, newAuditId } from './chain.js';
+import { appendAudit, newAuditId } from './append.js';
 import type { Ledger } from './tables.js';
 
 /** Whose reading a mark is about. At a gateway there is no conversation, and it is empty. */

@@ -1,13 +1,17 @@
 import { type ColumnDefinitionBuilder, type Kysely, sql } from 'kysely';
+import { emptyChain, PARALLEL_CHAINS } from './chains.js';
+import { isPostgres } from './locks.js';
+import type { Ledger } from './tables.js';
 
 const required = (column: ColumnDefinitionBuilder): ColumnDefinitionBuilder => column.notNull();
 
 async function createAudit(db: Kysely<unknown>): Promise<void> {
+  const isParallel = isPostgres(db);
   await db.schema
     .createTable('audit')
-    .addColumn('position', 'integer', (column) => column.primaryKey())
+    .addColumn('position', isParallel ? 'bigserial' : 'integer', (column) => column.primaryKey())
     .addColumn('chain', 'text', required)
-    .addColumn('seq', 'integer', required)
+    .addColumn('seq', 'bigint', required)
     .addColumn('at', 'text', required)
     .addColumn('id', 'text', required)
     .addColumn('event', 'text', required)
@@ -22,11 +26,12 @@ async function createAudit(db: Kysely<unknown>): Promise<void> {
   await db.schema
     .createTable('audit_chains')
     .addColumn('chain', 'text', (column) => column.primaryKey())
-    .addColumn('head_seq', 'integer', required)
+    .addColumn('head_seq', 'bigint', required)
     .addColumn('head_hash', 'text', required)
-    .addColumn('base_seq', 'integer', required)
+    .addColumn('base_seq', 'bigint', required)
     .addColumn('base_hash', 'text', required)
     .execute();
+  if (isParallel) await (db as Ledger).insertInto('audit_chains').values(PARALLEL_CHAINS.map(emptyChain)).execute();
 }
 
 async function createLegacyServers(db: Kysely<unknown>): Promise<void> {

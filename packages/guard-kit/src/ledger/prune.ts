@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { appendAudit, newAuditId } from './chain.js';
+import { appendAudit, newAuditId } from './append.js';
+import { readChains } from './chains.js';
+import { takeTurn } from './locks.js';
 import type { AuditRow, Ledger } from './tables.js';
 import { readRows, verifyAudit } from './verify.js';
 
@@ -25,6 +27,7 @@ export async function pruneAudit(db: Ledger, { before, actor }: { before: Date; 
 }
 
 async function pruneBatch(trx: Ledger, cutoff: string, actor: string): Promise<number> {
+  await takeTurn(trx, 'pruning');
   const page = await readRows(trx);
   const firstKept = page.findIndex((row) => row.at >= cutoff);
   const old = firstKept === -1 ? page : page.slice(0, firstKept);
@@ -39,5 +42,9 @@ async function pruneBatch(trx: Ledger, cutoff: string, actor: string): Promise<n
     await trx.updateTable('audit_chains').set({ base_seq: seq, base_hash: hash }).where('chain', '=', chain).execute();
     await trx.deleteFrom('audit').where('chain', '=', chain).where('position', '<=', position).execute();
   }
+  // A chain that has been idle may have the record of its last pruning among the rows that have just gone.
+  const bases = new Set((await readChains(trx)).map(({ base_hash }) => base_hash));
+  const stillNeeded = old.filter(({ event, subject }) => event === 'prune' && bases.has(subject));
+  for (const row of stillNeeded) await appendAudit(trx, [{ ...row, detail: JSON.parse(row.detail) }]);
   return old.length;
 }

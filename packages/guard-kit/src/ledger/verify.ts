@@ -1,5 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { hashRow } from './chain.js';
+import { hashRow } from './append.js';
+import { PARALLEL_CHAINS, readChains } from './chains.js';
+import { isPostgres } from './locks.js';
 import type { AuditRow, Chain, Ledger } from './tables.js';
 
 export type AuditVerdict =
@@ -32,27 +34,32 @@ class ChainWalk {
   }
 }
 
-const readChains = (db: Ledger): Promise<Chain[]> => db.selectFrom('audit_chains').selectAll().execute();
-
-export function readRows(db: Ledger, after?: AuditRow): Promise<AuditRow[]> {
+export async function readRows(db: Ledger, after?: AuditRow): Promise<AuditRow[]> {
   const page = db.selectFrom('audit').selectAll().orderBy('position').limit(PAGE_ROWS);
-  return (after ? page.where('position', '>', after.position) : page).execute();
+  const rows = await (after ? page.where('position', '>', after.position) : page).execute();
+  for (const row of rows) row.seq = Number(row.seq);
+  return rows;
 }
 
 /**
- * Finds an edited, removed or reordered row. Someone who can write the database can also cut or rebuild the whole
- * chain; `knownHead`, a head hash from an earlier run that was kept elsewhere, shows that too.
+ * Finds an edited, removed or reordered row, or a removed chain. Someone who can write the database can also cut or
+ * rebuild a chain; `knownHeads`, the head hashes of an earlier run that were kept elsewhere, show that too.
  */
-export function verifyAudit(db: Ledger, { knownHead }: { knownHead?: string } = {}): Promise<AuditVerdict> {
+export function verifyAudit(
+  db: Ledger,
+  { knownHeads = [] }: { knownHeads?: readonly string[] } = {},
+): Promise<AuditVerdict> {
   const snapshot = db.transaction().setAccessMode('read only').setIsolationLevel('repeatable read');
-  return snapshot.execute((trx) => verifySnapshot(trx, knownHead));
+  return snapshot.execute((trx) => verifySnapshot(trx, knownHeads));
 }
 
-async function verifySnapshot(db: Ledger, knownHead: string | undefined): Promise<AuditVerdict> {
+async function verifySnapshot(db: Ledger, knownHeads: readonly string[]): Promise<AuditVerdict> {
   const chains = await readChains(db);
+  const removed = (isPostgres(db) ? PARALLEL_CHAINS : []).find((name) => !chains.some(({ chain }) => chain === name));
+  if (removed) return { ok: false, problem: `Chain "${removed}" is gone: its record was removed.` };
   const walk = new ChainWalk(chains);
   const unexplainedBases = new Set(chains.filter((chain) => chain.base_seq > 0).map((chain) => chain.base_hash));
-  let headFound = knownHead === undefined || unexplainedBases.has(knownHead);
+  const unseenHeads = new Set(knownHeads.filter((hash) => !unexplainedBases.has(hash)));
   let rows = 0;
 
   for (let page = await readRows(db); page.length > 0; page = await readRows(db, page.at(-1))) {
@@ -60,7 +67,7 @@ async function verifySnapshot(db: Ledger, knownHead: string | undefined): Promis
       const problem = walk.step(row);
       if (problem) return { ok: false, problem };
       if (row.event === 'prune') unexplainedBases.delete(row.subject);
-      headFound ||= row.hash === knownHead;
+      if (unseenHeads.size > 0) unseenHeads.delete(row.hash);
     }
     rows += page.length;
     // SQLite answers without waiting, so a long audit would otherwise keep a server from its calls.
@@ -79,12 +86,15 @@ async function verifySnapshot(db: Ledger, knownHead: string | undefined): Promis
       return { ok: false, problem: `The first ${base_seq} rows of chain "${chain}" were removed, and not by prune.` };
     }
   }
-  if (!headFound) {
-    return { ok: false, problem: `No row has the hash ${knownHead}. The audit was cut, rebuilt or pruned past it.` };
+  const [unseen] = unseenHeads;
+  if (unseen !== undefined) {
+    return { ok: false, problem: `No row has the hash ${unseen}. The audit was cut, rebuilt or pruned past it.` };
   }
   return {
     ok: true,
     rows,
-    heads: chains.map(({ chain, head_seq, head_hash }) => ({ chain, seq: head_seq, hash: head_hash })),
+    heads: chains
+      .filter(({ head_seq }) => head_seq > 0)
+      .map(({ chain, head_seq, head_hash }) => ({ chain, seq: head_seq, hash: head_hash })),
   };
 }

@@ -1,7 +1,7 @@
 import { readdirSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { type Locations, lockFileOf, secretsFileOf } from '../../config/locations.js';
-import { databasePath } from '../../database.js';
+import { databasePath } from '../../store/database.js';
 import { shellLine } from '../../terminal/command-line.js';
 import { type Finding, fail, ok, warn } from './finding.js';
 

@@ -6,7 +6,7 @@ import type { ServerEntry } from '../../config/schema.js';
 import { isSecretName } from '../../config/secrets-file.js';
 import { awaitsReview } from '../../config/server-entry.js';
 import { unsetIn } from '../../config/variables.js';
-import type { Database } from '../../tables.js';
+import type { Database } from '../../store/tables.js';
 import { pasteable } from '../../terminal/command-line.js';
 import { SecretTaker } from '../import/secrets.js';
 import { openChoices } from '../review/review-server.js';

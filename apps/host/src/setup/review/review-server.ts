@@ -5,7 +5,7 @@ import { type Locations, secretsFileOf } from '../../config/locations.js';
 import type { ServerEntry } from '../../config/schema.js';
 import { awaitsReview } from '../../config/server-entry.js';
 import { unsetIn } from '../../config/variables.js';
-import type { Database } from '../../tables.js';
+import type { Database } from '../../store/tables.js';
 import { ask, askSecret, isConfirmed } from '../../terminal/ask.js';
 import { print } from '../../terminal/output.js';
 import { saveSecrets } from '../files.js';

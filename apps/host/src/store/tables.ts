@@ -1,6 +1,8 @@
 import { type LedgerTables, ledgerMigrations } from '@wary-mcp/guard-kit/ledger';
 import type { Migration } from '@wary-mcp/sqlite-store';
-import type { ColumnDefinitionBuilder, Kysely } from 'kysely';
+import { type ColumnDefinitionBuilder, type Kysely, sql } from 'kysely';
+
+export type Role = 'client' | 'operator' | 'metrics';
 
 export interface Tables extends LedgerTables {
   conversations: { id: string; caller: string; title: string; created_at: string; updated_at: string; turns: number };
@@ -8,6 +10,16 @@ export interface Tables extends LedgerTables {
   turns: { conversation_id: string; number: number; chars: number; messages: string };
   /** The links to the console that have not been used. */
   console_codes: { digest: string; expires_at: string };
+  /** Named tokens, and the console's sessions. `scope` is JSON. */
+  tokens: {
+    digest: string;
+    name: string;
+    role: Role;
+    scope: string | null;
+    calls_per_minute: number | null;
+    created_at: string;
+    expires_at: string;
+  };
 }
 
 export type Database = Kysely<Tables>;
@@ -49,8 +61,29 @@ async function createConsoleCodes(db: Kysely<unknown>): Promise<void> {
     .execute();
 }
 
+async function createTokens(db: Kysely<unknown>): Promise<void> {
+  await db.schema
+    .createTable('tokens')
+    .addColumn('digest', 'text', (column) => column.primaryKey())
+    .addColumn('name', 'text', required)
+    .addColumn('role', 'text', required)
+    .addColumn('scope', 'text')
+    .addColumn('calls_per_minute', 'integer')
+    .addColumn('created_at', 'text', required)
+    .addColumn('expires_at', 'text', required)
+    .execute();
+  await db.schema
+    .createIndex('one_token_a_name')
+    .unique()
+    .on('tokens')
+    .expression(sql`lower(name)`)
+    .where(sql.ref('name'), '!=', 'console')
+    .execute();
+}
+
 export const migrations: Migration[] = [
   ...ledgerMigrations,
   { name: 'host-001-conversations', up: createConversations },
   { name: 'host-002-console-codes', up: createConsoleCodes },
+  { name: 'host-003-tokens', up: createTokens },
 ];

@@ -1,6 +1,7 @@
 import { hash, randomBytes } from 'node:crypto';
 import type { CompiledQuery } from 'kysely';
-import type { AuditRow, Chain, Ledger } from './tables.js';
+import { chainClaimer } from './chains.js';
+import type { AuditRow, Ledger } from './tables.js';
 
 /** One fact for the audit: who did what to which thing. It must hold no argument values. */
 export interface AuditEntry {
@@ -13,15 +14,12 @@ export interface AuditEntry {
   detail: object;
 }
 
-/** Appends to the hash chain. `trx` must be a transaction that holds the write lock. */
+/** Appends to a hash chain. `trx` must be a write transaction. */
 export type AuditWriter = (trx: Ledger, entries: readonly AuditEntry[]) => Promise<void>;
 
 const HASHED_COLUMNS = ['chain', 'seq', 'at', 'id', 'event', 'actor', 'scope', 'subject', 'outcome', 'detail'] as const;
 const BLANK_ROW = Object.fromEntries([...HASHED_COLUMNS, 'hash'].map((column) => [column, ''])) as unknown as AuditRow;
 
-/** Processes that share a SQLite file take turns at its write lock anyway, so they share one chain. */
-const SHARED_CHAIN = 'main';
-const GENESIS_HASH = '0'.repeat(64);
 const ROWS_PER_INSERT = 64;
 
 const processMark = randomBytes(4).toString('hex');
@@ -43,25 +41,28 @@ function hashValues(previousHash: string, values: unknown[]): string {
   return hash('sha256', previousHash + JSON.stringify(values));
 }
 
+/** A lone surrogate would not read back as it was hashed, and PostgreSQL stores no NUL. */
+const storable = (name: string): string =>
+  (name.includes('\0') ? name.replaceAll('\0', '\ufffd') : name).toWellFormed();
+
 /** Every call passes through here twice, so the queries are compiled once for `db` and only their values change. */
 export function auditWriter(db: Ledger): AuditWriter {
-  const readHead = db.selectFrom('audit_chains').selectAll().where('chain', '=', SHARED_CHAIN).compile();
+  const claimChain = chainClaimer(db);
   const moveHead = db.updateTable('audit_chains').set({ head_seq: 0, head_hash: '' }).where('chain', '=', '').compile();
   const inserts: CompiledQuery[] = [];
   const insertOf = (rows: number): CompiledQuery =>
     (inserts[rows] ??= db.insertInto('audit').values(Array(rows).fill(BLANK_ROW)).compile());
 
   return async (trx, entries) => {
-    const head = (await trx.executeQuery(readHead)).rows[0] ?? (await startChain(trx));
-    let { head_seq: seq, head_hash: lastHash } = head;
+    const head = await claimChain(trx);
+    let [seq, lastHash] = [Number(head.head_seq), head.head_hash];
     const at = new Date().toISOString();
 
     for (let start = 0; start < entries.length; start += ROWS_PER_INSERT) {
       const batch = entries.slice(start, start + ROWS_PER_INSERT);
       const parameters: unknown[] = [];
       for (const { id, event, actor, scope, subject, outcome, detail } of batch) {
-        // A lone surrogate would not read back as it was hashed.
-        const names = [actor.toWellFormed(), scope.toWellFormed(), subject.toWellFormed()];
+        const names = [storable(actor), storable(scope), storable(subject)];
         const values = [head.chain, ++seq, at, id, event, ...names, outcome, JSON.stringify(detail)];
         lastHash = hashValues(lastHash, values);
         parameters.push(...values, lastHash);
@@ -74,9 +75,3 @@ export function auditWriter(db: Ledger): AuditWriter {
 
 /** Appends to the hash chain inside your own write transaction, so that a change and its record commit together. */
 export const appendAudit: AuditWriter = (trx, entries) => auditWriter(trx)(trx, entries);
-
-async function startChain(trx: Ledger): Promise<Chain> {
-  const chain = { chain: SHARED_CHAIN, head_seq: 0, head_hash: GENESIS_HASH, base_seq: 0, base_hash: GENESIS_HASH };
-  await trx.insertInto('audit_chains').values(chain).execute();
-  return chain;
-}

@@ -1,0 +1,48 @@
+import type { ServerResponse } from 'node:http';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Database } from '../store/tables.js';
+import { findTokens, type Principal } from '../store/tokens.js';
+
+const RECHECK_MS = 1000;
+
+/** Looks up stored tokens. Nothing is cached, so a revoked one fails on its next request, at every replica. */
+export class TokenLookup {
+  readonly #db: Database;
+  readonly #underWay = new Map<ServerResponse, string>();
+  readonly #timer = setInterval(() => this.#cutOffRevoked().catch(() => {}), RECHECK_MS).unref();
+  #next: { digests: Set<string>; found: Promise<Map<string, Principal>> } | undefined;
+
+  constructor(db: Database) {
+    this.#db = db;
+  }
+
+  /** Requests that arrive together share a query. */
+  async find(digest: string): Promise<Principal | undefined> {
+    if (!this.#next) {
+      const digests = new Set<string>();
+      const found = nextTurn().then(() => {
+        this.#next = undefined;
+        return findTokens(this.#db, [...digests]);
+      });
+      this.#next = { digests, found };
+    }
+    this.#next.digests.add(digest);
+    return (await this.#next.found).get(digest);
+  }
+
+  /** Closes `response` if its token is revoked first. That cancels a call or a turn, and ends a stream. */
+  follow(response: ServerResponse, digest: string): void {
+    this.#underWay.set(response, digest);
+    response.on('close', () => this.#underWay.delete(response));
+  }
+
+  close(): void {
+    clearInterval(this.#timer);
+  }
+
+  async #cutOffRevoked(): Promise<void> {
+    const check = async ([response, digest]: [ServerResponse, string]): Promise<unknown> =>
+      (await this.find(digest)) ?? response.destroy();
+    await Promise.all(Array.from(this.#underWay, check));
+  }
+}

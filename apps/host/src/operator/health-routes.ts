@@ -1,0 +1,33 @@
+import { ledgerOf } from '@wary-mcp/guard-kit/ledger';
+import * as z from 'zod';
+import type { Host } from '../host.js';
+import type { Api } from '../http/api.js';
+import { DATABASE_DOWN } from '../http/refuse.js';
+import type { Metrics } from '../observe/metrics.js';
+
+/** What a load balancer and Prometheus ask. */
+export function addHealthRoutes(api: Api, { guard, db, isDatabaseUp }: Host, metrics: Metrics): void {
+  api.route({
+    method: 'GET',
+    url: '/healthz',
+    summary: 'Whether the host can serve calls. While its database is down, the status code is 503.',
+    isPublic: true,
+    response: z.object({ status: z.enum(['ok', 'unavailable']), reason: z.string().optional() }),
+    async handle(_, __, reply) {
+      if (await isDatabaseUp()) return { status: 'ok' as const };
+      reply.code(503);
+      return { status: 'unavailable' as const, reason: DATABASE_DOWN };
+    },
+  });
+  api.route({
+    method: 'GET',
+    url: '/metrics',
+    summary: "This replica's metrics, in Prometheus's text format. A metrics token may read them too.",
+    isOperators: true,
+    response: z.string(),
+    async handle(_, __, reply) {
+      reply.type(metrics.contentType);
+      return metrics.read(guard, (await isDatabaseUp()) ? ledgerOf(db) : undefined);
+    },
+  });
+}

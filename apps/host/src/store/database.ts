@@ -1,0 +1,51 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { openDatabase } from '@wary-mcp/sqlite-store';
+import type { Locations } from '../config/locations.js';
+import { type Database, migrations, type Tables } from './tables.js';
+
+type Place = Pick<Locations, 'dataDir' | 'databaseUrl'>;
+
+const PROBE_MS = 2000;
+
+export const databasePath = ({ dataDir }: Place): string => join(dataDir, 'wary.db');
+
+/** For messages. It leaves out a URL's login and query, either of which may hold a password. */
+export function databaseName(place: Place): string {
+  if (!place.databaseUrl) return databasePath(place);
+  const { protocol, host, pathname } = new URL(place.databaseUrl);
+  return `${protocol}//${host}${pathname}`;
+}
+
+export const databaseExists = (place: Place): boolean => Boolean(place.databaseUrl) || existsSync(databasePath(place));
+
+/** Runs `work` on the host's database, and closes it afterwards. */
+export async function withDatabase<Result>(place: Place, work: (db: Database) => Promise<Result>): Promise<Result> {
+  const db = place.databaseUrl
+    ? await (await import('./postgres.js')).openPostgres(place.databaseUrl, databaseName(place))
+    : await openDatabase<Tables>({ path: databasePath(place), applicationId: 'WARY', migrations });
+  try {
+    return await work(db);
+  } finally {
+    await db.destroy();
+  }
+}
+
+/** Gives a function that says whether the database answers. However many ask at once, it is sent one query. */
+export function databaseProbe(db: Database): () => Promise<boolean> {
+  const query = db.selectFrom('audit_chains').select('chain').limit(1);
+  let asking: Promise<boolean> | undefined;
+  return () => {
+    asking ??= query
+      .execute()
+      .then(
+        () => true,
+        () => false,
+      )
+      .finally(() => {
+        asking = undefined;
+      });
+    return Promise.race([asking, sleep(PROBE_MS, false, { ref: false })]);
+  };
+}
