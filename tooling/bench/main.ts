@@ -8,9 +8,11 @@ import { chatSuite } from './suites/chat.js';
 import { gatewaySuite } from './suites/gateway.js';
 import { importsSuite } from './suites/imports.js';
 import { ordersSuite } from './suites/orders.js';
+import { scaleSuite } from './suites/scale.js';
 
 const SUITES: Record<string, (folder: string) => Promise<void>> = {
   gateway: gatewaySuite,
+  scale: scaleSuite,
   bookshelf: bookshelfSuite,
   orders: ordersSuite,
   imports: importsSuite,

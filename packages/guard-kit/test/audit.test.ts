@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
 import { afterEach, describe, expect, test, vi } from 'vitest';
-import { appendAudit, listCalls, pruneAudit, verifyAudit } from '../dist/ledger/index.js';
+import { appendAudit, callActivity, listCalls, pruneAudit, verifyAudit } from '../dist/ledger/index.js';
 import { isOnPostgres, openLedger } from './helpers.js';
 
 afterEach(() => vi.useRealTimers());
@@ -112,6 +112,15 @@ test('calls are listed newest first, a page at a time', async () => {
   const first = await listCalls(db, { limit: 3 });
   const second = await listCalls(db, { limit: 3, beforeId: first.at(-1).id });
   expect([...first, ...second].map(({ id }) => id)).toEqual(['0-4', '0-3', '0-2', '0-1', '0-0']);
+});
+
+test('a filter and a count reach across a long audit', async () => {
+  const db = await openLedger();
+  const outcomes = Array.from({ length: 45_000 }, (_, at) => ({ ...entry(`${at}`), event: 'outcome', outcome: 'ok' }));
+  const ofBob = (id) => ({ ...entry(id), actor: 'bob' });
+  await db.transaction().execute((trx) => appendAudit(trx, [ofBob('a'), ofBob('b'), ...outcomes, ofBob('c')]));
+  expect((await listCalls(db, { caller: 'bob', limit: 2 })).map(({ id }) => id)).toEqual(['c', 'b']);
+  expect(await callActivity(db, { since: new Date(0), per: 'day' })).toMatchObject([{ outcome: 'ok', calls: 45_000 }]);
 });
 
 describe.runIf(isOnPostgres)('with chains side by side', () => {

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import type { AddressInfo } from 'node:net';
+import { setFlagsFromString } from 'node:v8';
 import type { CallReport } from '@wary-mcp/guard-kit';
 import { ledgerOf } from '@wary-mcp/guard-kit/ledger';
 import type { FastifyInstance } from 'fastify';
@@ -66,6 +67,8 @@ export function serve(given: Locations, { json, ...address }: Address & { json?:
     const app = appFor(host, locations, tokens, metrics);
     const port = await listen(app, address, locations);
     guard.start();
+    // Left alone, V8 lets garbage reach four times the live heap. Collecting it sooner costs no measurable time.
+    setFlagsFromString('--heap-growing-percent=25');
     const name = LOOPBACK.includes(address.host) ? address.host.replace('::1', '[::1]') : config.serve.allowedHosts[0];
     const origin = `http://${name}:${port}`;
 

@@ -97,8 +97,22 @@ export class CallRecord {
   async #end(outcome: CallReport['outcome'], detail: OutcomeDetail): Promise<void> {
     const entry = this.#entry('outcome', outcome, detail);
     if ((await this.begin()) && !(await this.#write(entry))) this.#audit.late.add(entry);
-    const [{ caller, trace }, { server, tool }] = [this.#request, this.#source];
-    this.#audit.onCall?.({ id: this.#id, caller, server, tool, exposedName: this.#subject, outcome, trace, ...detail });
+    const { caller, trace } = this.#request;
+    const { server, tool } = this.#source;
+    const { durationMs, chars, truncated, flags } = detail;
+    this.#audit.onCall?.({
+      id: this.#id,
+      caller,
+      server,
+      tool,
+      exposedName: this.#subject,
+      outcome,
+      trace,
+      durationMs,
+      chars,
+      truncated,
+      flags,
+    });
   }
 
   #attempt(): AuditEntry {

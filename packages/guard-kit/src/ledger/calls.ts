@@ -1,4 +1,5 @@
 import type { Ledger } from './tables.js';
+import { positionsOf, windowsOf } from './windows.js';
 
 export interface AttemptDetail {
   /** The server's own name for the tool. Null when the name leads nowhere. */
@@ -45,20 +46,30 @@ export async function listCalls(db: Ledger, filter: CallFilter = {}): Promise<Au
     .select(['attempt.id', 'attempt.at', 'attempt.actor', 'attempt.scope', 'attempt.subject', 'attempt.detail'])
     .select(['end.outcome', 'end.detail as endDetail'])
     .where('attempt.event', '=', 'attempt')
-    .orderBy('attempt.position', 'desc')
-    .limit(limit);
+    .orderBy('attempt.position', 'desc');
 
   if (caller !== undefined) query = query.where('attempt.actor', '=', caller);
   if (server !== undefined) query = query.where('attempt.scope', '=', server);
   if (exposedName !== undefined) query = query.where('attempt.subject', '=', exposedName);
   if (outcome === 'unknown') query = query.where('end.outcome', 'is', null);
   else if (outcome !== undefined) query = query.where('end.outcome', '=', outcome);
-  if (beforeId !== undefined) {
-    const start = db.selectFrom('audit').select('position').where('id', '=', beforeId).orderBy('position').limit(1);
-    query = query.where('attempt.position', '<', start);
+
+  const [first, last] = await positionsOf(db);
+  const start = db
+    .selectFrom('audit')
+    .select('position')
+    .where('id', '=', beforeId ?? '')
+    .orderBy('position')
+    .limit(1);
+  const end = beforeId === undefined ? last : Number((await start.executeTakeFirst())?.position ?? 0) - 1;
+  const rows: Awaited<ReturnType<typeof query.execute>> = [];
+  for await (const [from, to] of windowsOf(first, end)) {
+    const within = query.where((eb) => eb.between('attempt.position', from, to));
+    rows.push(...(await within.limit(limit - rows.length).execute()));
+    if (rows.length >= limit) break;
   }
 
-  return (await query.execute()).map((row) => ({
+  return rows.map((row) => ({
     id: row.id,
     at: row.at,
     caller: row.actor,

@@ -55,7 +55,14 @@ export async function sendCall(
 
   signal?.addEventListener('abort', cancel);
   try {
-    const result = await client.request({ method: 'tools/call', params: { name, arguments: args } }, anyResult, {
+    // The SDK copies this and sets the last keys. Were they missing, V8 would make a new shape for every call's copy.
+    const request = {
+      method: 'tools/call',
+      params: { name, arguments: args, _meta: undefined },
+      jsonrpc: '2.0',
+      id: 0,
+    };
+    const result = await client.request(request, anyResult, {
       signal: call.signal,
       timeout: callTimeoutMs,
       resetTimeoutOnProgress: true,
