@@ -35,3 +35,7 @@ jobs:
         if: matrix.os == 'ubuntu-latest'
       - run: npm run test:postgres
         if: matrix.os == 'ubuntu-latest'
+      - run: npm run soak
+        if: matrix.os == 'ubuntu-latest'
+      - run: npm run conformance
+        if: matrix.os == 'ubuntu-latest' && matrix.node >= 22

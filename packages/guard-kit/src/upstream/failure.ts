@@ -52,7 +52,7 @@ export function toFailure(error: unknown, { name, target }: ResolvedServer): Fai
 export const takesLogin = (target: Target): target is Remote & { login: Login } =>
   'url' in target && target.login !== undefined;
 
-function loginFailure(name: string, { headers = {} }: Remote): Failure {
+export function loginFailure(name: string, { headers = {} }: Remote): Failure {
   const word = /^[\w.-]+$/.test(name) ? name : `'${name.replaceAll("'", `'\\''`)}'`;
   const orKey = Object.keys(headers).length > 0 ? ', or check its "headers"' : '';
   return new Failure('login_required', `it needs a login: run "wary login ${word}"${orKey}`);

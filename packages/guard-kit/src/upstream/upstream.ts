@@ -6,7 +6,7 @@ import { label } from '../text/printable.js';
 import { Diagnostics } from '../transports/diagnostics.js';
 import type { Warn } from '../warning.js';
 import { Connection } from './connection.js';
-import { Failure, takesLogin, toFailure } from './failure.js';
+import { Failure, loginFailure, takesLogin, toFailure } from './failure.js';
 import type { LegacyMemory } from './legacy-memory.js';
 import type { Listing } from './list-tools.js';
 import { endingOf, negotiate } from './negotiate.js';
@@ -86,6 +86,14 @@ export class Upstream {
     const { connection } = this.state;
     const reply = await connection.call(entry, args, controls);
     if (reply.kind === 'result') this.#crashes = 0;
+    const { name, target } = this.server;
+    // A server may list its tools to anyone, and then its status would never say this.
+    if (reply.kind === 'unauthorized' && takesLogin(target))
+      this.#context.warn({
+        event: 'unavailable',
+        server: name,
+        message: `Server "${label(name)}" refused a call: ${loginFailure(name, target).message}.`,
+      });
     const isBroken =
       reply.kind === 'lost' ? reply.broken : ['session_expired', 'unauthorized', 'unreachable'].includes(reply.kind);
     if (isBroken && this.#isCurrent(connection)) {
