@@ -23,12 +23,12 @@ export const TOOLS = {
   },
   test_trigger_tool_change: {
     async run(_, server) {
-      TOOLS.latecomer.isListed = !TOOLS.latecomer.isListed;
+      Object.values(TOOLS).find(({ isListed }) => isListed === false).isListed = true;
       await server.sendToolListChanged();
       return says('Done.');
     },
   },
-  latecomer: { isListed: false },
+  ...Object.fromEntries([1, 2, 3, 4].map((number) => [`latecomer_${number}`, { isListed: false }])),
   json_schema_2020_12_tool: {
     inputSchema: {
       $schema: 'https://json-schema.org/draft/2020-12/schema',

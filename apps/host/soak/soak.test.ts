@@ -12,6 +12,9 @@ import { FAULTS, processesOf, smallDisk } from './faults.js';
 
 const ROUNDS = Number(process.env.SOAK_ROUNDS ?? 4);
 
+/** An idle connection of ours would count as a descriptor that the host has leaked. */
+const NO_KEEP_ALIVE = { connection: 'close' };
+
 async function newWorld() {
   const disk = smallDisk();
   const shop = await seededShop({ ORDERS_DB_PATH: join(disk, 'orders.db') });
@@ -33,7 +36,10 @@ async function newWorld() {
 
 /** Each job does one thing under a name of its own, and says how often it was told that the thing was done. */
 function jobsIn(world) {
-  const call = (name, args) => callTool(world.host, world.host.tokens.client, name, args).catch(() => '');
+  const call = (name, args) =>
+    callTool(world.host, world.host.tokens.client, name, args, NO_KEEP_ALIVE).catch(() => '');
+  const operate = (path, body) =>
+    ask(world.host, world.host.tokens.operator, `/v1/approvals${path}`, body, NO_KEEP_ALIVE);
   const race = async (name, args, sign) =>
     (await Promise.all([1, 2, 3].map(() => call(name, args)))).filter((text) => text.includes(sign)).length;
   return {
@@ -41,16 +47,13 @@ function jobsIn(world) {
       Number((await call('bookshelf_create_book', { title, author: 'Soak' })).includes('Saved [id')),
     call: async (name) => Number((await call('x_slow', { ms: 5, [name]: 1 })).includes('Done.')),
     async approval(text) {
-      const { host } = world;
       await call('x_echo', { text });
-      const { id } = (await ask(host, host.tokens.operator, '/v1/approvals')).body.find(
-        (each) => each.arguments.text === text,
-      );
-      await ask(host, host.tokens.operator, `/v1/approvals/${id}/approve`, {});
+      const { id } = (await operate('')).body.find((each) => each.arguments.text === text);
+      await operate(`/${id}/approve`, {});
       const ran = await race('x_echo', { text }, `\n${text}\n`);
       // The losers of the race have asked anew, and a caller may have only so many requests waiting.
-      for (const left of (await ask(host, host.tokens.operator, '/v1/approvals').catch(() => {}))?.body ?? [])
-        await ask(host, host.tokens.operator, `/v1/approvals/${left.id}/deny`, {}).catch(() => {});
+      for (const left of (await operate('').catch(() => {}))?.body ?? [])
+        await operate(`/${left.id}/deny`, {}).catch(() => {});
       return ran;
     },
     async order(id) {

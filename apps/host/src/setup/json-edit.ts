@@ -13,6 +13,12 @@ export function nodeAt(text: string, path: Path): Node | undefined {
 
 export const textOf = (text: string, { offset, length }: Node): string => text.slice(offset, offset + length);
 
+/** Runs `edit` on the text of one value, so that many edits to a large file do not each read all of it. */
+export function within(text: string, path: Path, edit: (part: string) => string): string {
+  const node = nodeAt(text, path);
+  return node ? splice(text, node.offset, node.length, edit(textOf(text, node))) : text;
+}
+
 /** Sets a key to `value`, making the objects on the way to it. */
 export function setValue(text: string, path: string[], value: unknown): string {
   return setText(text, path, (indent, step) => layOut(value, indent, step));

@@ -37,7 +37,8 @@ export class Pins {
   constructor(options: PinOptions & { dryRun?: boolean }, onFileChanged: () => void) {
     this.#options = options;
     this.#onFileChanged = onFileChanged;
-    if (options.lockFile) watchFile(options.lockFile, { interval: POLL_MS, persistent: false }, onFileChanged);
+    if (options.lockFile && !options.dryRun)
+      watchFile(options.lockFile, { interval: POLL_MS, persistent: false }, onFileChanged);
   }
 
   /** Pins whatever is seen for the first time, if it may and can. */

@@ -1,23 +1,28 @@
 import { getStaticTOMLValue, ParseError, parseTOML } from 'toml-eslint-parser';
 import { parseJsonc } from '../../config/jsonc.js';
 import { UsageError } from '../../errors.js';
-import { lineEndOf, nodeAt, remove, setText, setValue, textOf } from '../json-edit.js';
+import { lineEndOf, nodeAt, remove, setText, setValue, textOf, within } from '../json-edit.js';
 
 /** Reads a client's file, and takes single entries out of it and puts them in, leaving the rest as it was typed. */
 export interface Syntax {
   parse(text: string, file: string): unknown;
   add(text: string, path: string[], entry: object): string;
-  /** `saved` is the entry as it was typed, for `putBack`. */
-  takeOut(text: string, path: string[]): { text: string; saved: string };
+  /** Takes `names` out of the object `at`. `saved` has each entry as it was typed, for `putBack`. */
+  takeOut(text: string, at: string[], names: string[]): { text: string; saved: string[] };
   putBack(text: string, path: string[], saved: string): string;
 }
 
 const json: Syntax = {
   parse: (text, file) => (text.trim() ? structuredClone(parseJsonc(text, file)) : {}),
   add: setValue,
-  takeOut(text, path) {
-    const node = nodeAt(text, path);
-    return { text: remove(text, path), saved: node ? textOf(text, node) : '' };
+  takeOut(text, at, names) {
+    const saved: string[] = [];
+    function takeOne(part: string, name: string): string {
+      const node = nodeAt(part, [name]);
+      saved.push(node ? textOf(part, node) : '');
+      return remove(part, [name]);
+    }
+    return { text: within(text, at, (part) => names.reduce(takeOne, part)), saved };
   },
   putBack: (text, path, saved) => setText(text, path, () => saved),
 };
@@ -46,28 +51,38 @@ const toml: Syntax = {
     }
   },
   add: (text, path, entry) => toml.putBack(text, path, tomlTable(path, entry)),
-  takeOut(text, path) {
-    const program = parseTOML(text);
-    const isInside = (key: (string | number)[]): boolean => path.every((step, at) => key[at] === step);
-    const parts = program.body[0].body.flatMap((node): { type: string; range: [number, number] }[] => {
-      if (node.type === 'TOMLKeyValue') return isInside(getStaticTOMLValue(node.key)) ? [node] : [];
-      if (isInside(node.resolvedKey)) return [node];
-      return node.body.filter(({ key }) => isInside([...node.resolvedKey, ...getStaticTOMLValue(key)]));
-    });
-    const rest = parts.reduceRight(
-      (kept, { range: [start, end] }) => kept.slice(0, start) + kept.slice(end).replace(/^(?:[ \t]*\r?\n){1,2}/, ''),
-      text,
-    );
-    // A line such as `docs = { ... }` means what it does only under the heading where it stood.
-    const isTables = parts.every(({ type }) => type === 'TOMLTable');
-    const saved = isTables
-      ? parts.map(({ range }) => text.slice(...range)).join('\n\n')
-      : tomlTable(path, valueAt(getStaticTOMLValue(program), path) ?? {});
-    return { text: rest, saved };
+  takeOut(text, at, names) {
+    const saved: string[] = [];
+    function takeOne(rest: string, name: string): string {
+      const taken = takeOutOfToml(rest, [...at, name]);
+      saved.push(taken.saved);
+      return taken.text;
+    }
+    return { text: names.reduce(takeOne, text), saved };
   },
   putBack: (text, _, saved) =>
     text.trimEnd() + `${text.trim() ? '\n\n' : ''}${saved}\n`.replace(/\r?\n/g, lineEndOf(text)),
 };
+
+function takeOutOfToml(text: string, path: string[]): { text: string; saved: string } {
+  const program = parseTOML(text);
+  const isInside = (key: (string | number)[]): boolean => path.every((step, at) => key[at] === step);
+  const parts = program.body[0].body.flatMap((node): { type: string; range: [number, number] }[] => {
+    if (node.type === 'TOMLKeyValue') return isInside(getStaticTOMLValue(node.key)) ? [node] : [];
+    if (isInside(node.resolvedKey)) return [node];
+    return node.body.filter(({ key }) => isInside([...node.resolvedKey, ...getStaticTOMLValue(key)]));
+  });
+  const rest = parts.reduceRight(
+    (kept, { range: [start, end] }) => kept.slice(0, start) + kept.slice(end).replace(/^(?:[ \t]*\r?\n){1,2}/, ''),
+    text,
+  );
+  // A line such as `docs = { ... }` means what it does only under the heading where it stood.
+  const isTables = parts.every(({ type }) => type === 'TOMLTable');
+  const saved = isTables
+    ? parts.map(({ range }) => text.slice(...range)).join('\n\n')
+    : tomlTable(path, valueAt(getStaticTOMLValue(program), path) ?? {});
+  return { text: rest, saved };
+}
 
 export const syntaxOf = (clientName: string): Syntax => (clientName === 'codex' ? toml : json);
 

@@ -22,22 +22,20 @@ export function connect(locations: Locations, { source, replaced, gateway }: Pla
 
   const earlier = readRecord(recordFile(locations, file));
   const record: Connection = earlier ?? { version: 1, file, client: client.name, replaced: [], gateways: [] };
-  let text = before;
-  for (const name of replaced) {
+  let { text, saved } = syntax.takeOut(before, at, replaced);
+  for (const [index, name] of replaced.entries()) {
     const path = [...at, name];
-    const taken = syntax.takeOut(text, path);
     record.replaced = [
       ...record.replaced.filter((each) => !isDeepStrictEqual(each.path, path)),
-      { path, saved: taken.saved },
+      { path, saved: saved[index] ?? '' },
     ];
-    text = taken.text;
     delete servers[name];
   }
   const ours = [...at, gateway.name];
   if (gateway.isNew) record.gateways.push(ours);
   // Ours is written anew, as it may need more variables now. One that a person wrote is theirs.
   if (record.gateways.some((path) => isDeepStrictEqual(path, ours))) {
-    text = syntax.add(gateway.isNew ? text : syntax.takeOut(text, ours).text, ours, gateway.entry);
+    text = syntax.add(gateway.isNew ? text : syntax.takeOut(text, at, [gateway.name]).text, ours, gateway.entry);
     servers[gateway.name] = gateway.entry;
   }
   if (!reads(record, text, (root) => isDeepStrictEqual(root, expected)))
@@ -78,7 +76,8 @@ export function undo(locations: Locations, record: Connection): Undone {
   if (untouched?.digest === hash('sha256', current) && existsSync(untouched.backup))
     text = readClientFile(untouched.backup);
   else {
-    for (const path of gateways) if (isWaryGateway(valueAt(root, path))) text = syntax.takeOut(text, path).text;
+    for (const path of gateways)
+      if (isWaryGateway(valueAt(root, path))) text = syntax.takeOut(text, path.slice(0, -1), path.slice(-1)).text;
     for (const { path, saved } of restored) text = syntax.putBack(text, path, saved);
   }
   if (!reads(record, text, (edited) => replaced.every(({ path }) => valueAt(edited, path))))
