@@ -154,9 +154,6 @@ importers:
       '@ai-sdk/openai-compatible':
         specifier: ^2.0.92
         version: 2.0.92(zod@4.6.7)
-      '@opentelemetry/api':
-        specifier: ^1.9.1
-        version: 1.9.1
       '@opentelemetry/core':
         specifier: ^2.12.2
         version: 2.12.2(@opentelemetry/api@1.9.1)
@@ -209,6 +206,9 @@ importers:
       '@modelcontextprotocol/server-memory':
         specifier: 'catalog:'
         version: 2026.8.31(zod@4.6.7)
+      '@opentelemetry/api':
+        specifier: ^1.9.1
+        version: 1.9.1
       '@types/pg':
         specifier: ^8.23.1
         version: 8.23.1

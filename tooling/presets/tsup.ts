@@ -26,11 +26,15 @@ export function app(): Options {
     format: 'cjs',
     splitting: false,
     shims: true,
+    // A third less to read at each start, and no comment that makes V8 hold the source at two bytes a character.
+    minifyWhitespace: true,
     outExtension: () => ({ js: '.js' }),
     onSuccess: () => writeFile('dist/package.json', '{ "type": "commonjs" }\n'),
     esbuildPlugins: [withoutAjv],
     esbuildOptions(options) {
       // jsonc-parser's `main` is a UMD build that cannot be bundled.
+      options.lineLimit = 160;
+      options.legalComments = 'external';
       options.mainFields = ['module', 'main'];
       // A script that the launcher runs cannot import, so a dependency's `import()` must become a `require`.
       options.supported = { 'dynamic-import': false };

@@ -1,5 +1,4 @@
 import { once } from 'node:events';
-import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 
 export interface Callback {
@@ -15,6 +14,8 @@ export async function listenForCallback(state: string, port = 0): Promise<Callba
   const answer = new Promise<URLSearchParams>((resolve) => {
     settle = resolve;
   });
+  // Every gateway loads this module for its stored logins, and few ever make one.
+  const { createServer } = await import('node:http');
   const server = createServer((request, response) => {
     const [path, search] = (request.url ?? '').split(/\?(.*)/s);
     const query = new URLSearchParams(search);
