@@ -31,6 +31,8 @@ jobs:
           # npm test fetches its own pnpm, as it does on a fresh machine.
           package-manager-cache: false
       - run: npm test
+      - run: npm run check:unused && npm run test:install
+        if: matrix.os == 'ubuntu-latest'
       - run: npm run test:browser
         if: matrix.os == 'ubuntu-latest'
       - run: npm run test:postgres

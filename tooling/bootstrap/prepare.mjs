@@ -15,7 +15,18 @@ import { join } from 'node:path';
 import { npm, pnpm, root } from './pnpm.mjs';
 
 const store = join(root, 'packages', 'sqlite-store');
-const NOT_SOURCE = new Set(['node_modules', 'dist', 'types', 'test', 'browser', '.turbo']);
+const NOT_SOURCE = new Set([
+  'node_modules',
+  'dist',
+  'types',
+  'test',
+  'browser',
+  'conformance',
+  'install',
+  'postgres',
+  'soak',
+  '.turbo',
+]);
 
 /** Installs and builds whatever is out of date. When nothing is, it costs a few milliseconds and prints nothing. */
 export function prepareCheckout() {

@@ -5,7 +5,7 @@ import { startServer } from '@wary-mcp/contract-kit/testing';
 import { onTestFinished } from 'vitest';
 import { scratchFolder } from '../../../tooling/testing/scratch.js';
 
-export const CLI = fileURLToPath(new URL('../dist/cli.js', import.meta.url));
+const CLI = fileURLToPath(new URL('../dist/cli.js', import.meta.url));
 
 export const newPath = () => join(scratchFolder(), 'library', 'bookshelf.db');
 

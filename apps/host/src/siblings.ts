@@ -8,3 +8,5 @@ export function findSibling(name: Sibling): string | undefined {
   const script = join(realpathSync(process.argv[1] ?? ''), '../../..', name, 'dist', 'cli.js');
   return existsSync(script) ? script : undefined;
 }
+
+export const HOW_TO_ADD = 'Install @wary-mcp/bookshelf and @wary-mcp/orders in the same place as @wary-mcp/host.';

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import type { Locations } from '../config/locations.js';
 import { savePolicy } from '../setup/files.js';
 import { starterPolicy } from '../setup/starter.js';
+import { HOW_TO_ADD } from '../siblings.js';
 import { pasteable } from '../terminal/command-line.js';
 import { print, printJson } from '../terminal/output.js';
 
@@ -15,6 +16,7 @@ export function init(locations: Locations, { json }: { json?: true }): void {
     print(
       [
         `Wrote ${locations.config}, with ${servers.join(' and ') || 'no servers yet'}.`,
+        ...(servers.length < 2 ? [`Wary's own two servers were not both found. ${HOW_TO_ADD}`] : []),
         `To add the servers that your clients have:\n  ${pasteable(locations, 'import')}`,
         `To serve it, with the console:\n  ${pasteable(locations, 'serve')}`,
       ].join('\n\n'),

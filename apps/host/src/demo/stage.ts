@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import type { Policy } from '@wary-mcp/guard-kit';
 import { AWKWARD_TOOLS, awkwardInProcess } from '@wary-mcp/guard-kit/testing';
-import { findSibling, type Sibling } from '../siblings.js';
+import { findSibling, HOW_TO_ADD, type Sibling } from '../siblings.js';
 
 /** The demo's servers, and a way to act as the shop's operator. Everything that they write stays in one folder. */
 export interface Stage {
@@ -13,7 +13,7 @@ export interface Stage {
 
 function siblingScript(name: Sibling): string {
   const script = findSibling(name);
-  if (!script) throw new Error(`The demo needs @wary-mcp/${name}, installed beside the host.`);
+  if (!script) throw new Error(`The demo needs ${name}. ${HOW_TO_ADD}`);
   return script;
 }
 

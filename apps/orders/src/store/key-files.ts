@@ -6,7 +6,7 @@ import { publicKeyOf } from '../model/signed.js';
 import { publish } from './publish.js';
 
 /** The file is named for the key too, so that one person's keys for two shops never overwrite each other. */
-export function keyFile(folder: string, { name, publicKey }: Pick<Operator, 'name' | 'publicKey'>): string {
+function keyFile(folder: string, { name, publicKey }: Pick<Operator, 'name' | 'publicKey'>): string {
   return join(folder, `${name}-${hash('sha256', publicKey).slice(0, 8)}.pem`);
 }
 

@@ -26,7 +26,7 @@ const SENDS = words(
   'send post publish push upload share comment reply forward fetch http url request webhook navigate browse web download tweet exec execute run shell command',
 );
 
-export const accessOf = ({ allow, ask, hide }: ServerEntry, tool: string): Access | undefined =>
+const accessOf = ({ allow, ask, hide }: ServerEntry, tool: string): Access | undefined =>
   hide?.includes(tool) ? 'hide' : ask?.includes(tool) ? 'ask' : allow?.includes(tool) ? 'allow' : undefined;
 
 export function choiceFor(offer: Offer, entry: ServerEntry): Choice {
