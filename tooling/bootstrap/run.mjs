@@ -29,8 +29,13 @@ async function runApp() {
   const checkoutData = join(root, '.data');
   const dataDir = place('WARY_DATA_DIR', checkoutData);
   const [examplePolicy, ownPolicy] = [join(root, 'wary.example.json'), join(dataDir, 'wary.json')];
-  // These write a policy and its secrets, which must not land in a file that git tracks.
-  const usualPolicy = existsSync(ownPolicy) || ['init', 'import'].includes(args[0] ?? '') ? ownPolicy : examplePolicy;
+  // These write a policy and its secrets, which must not land in a file that git tracks, or go on from a project's import.
+  const setUp = [
+    'init',
+    'import',
+    ...(existsSync(join(dataDir, 'wary.projects')) ? ['review', 'login', 'doctor'] : []),
+  ];
+  const usualPolicy = existsSync(ownPolicy) || setUp.includes(args[0] ?? '') ? ownPolicy : examplePolicy;
   const isExample = name === 'host' && args[0] !== 'demo' && !process.env.WARY_CONFIG && usualPolicy === examplePolicy;
   const [usesSampleBooks, usesSampleOrders] = ['BOOKSHELF_DB_PATH', 'ORDERS_DB_PATH'].map(
     (variable) => isExample && !process.env[variable],

@@ -2,11 +2,13 @@ import { execSync } from 'node:child_process';
 import { once } from 'node:events';
 import { statSync } from 'node:fs';
 import { request } from 'node:http';
+import net from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
 import { connect } from './clients.js';
 import { awkward, rogue, setUp, unfence } from './helpers.js';
+import { ask, callTool } from './requests.js';
 
 const posix = process.platform !== 'win32';
 const envelope = {
@@ -139,6 +141,17 @@ test.runIf(posix)('the commands that it prints work when pasted into a bare shel
   expect(paste(`claude() { echo "$@"; }; ${line(/claude mcp add/)}`)).toContain(
     `Authorization: Bearer ${served.tokens.client}`,
   );
+});
+
+test.runIf(posix)('a connection that has sent nothing is closed at a stop, before a call in flight ends', async () => {
+  const wary = setUp({ x: awkward() });
+  const host = await wary.serve();
+  const unused = net.connect(new URL(host.origin).port, '127.0.0.1').resume();
+  const call = callTool(host, host.tokens.client, 'x_slow', { ms: 3000 });
+  await expect.poll(async () => (await ask(host, host.tokens.operator, '/v1/audit')).body).toHaveLength(1);
+  host.child.kill();
+  expect(await Promise.race([once(unused, 'close').then(() => 'closed'), call])).toBe('closed');
+  expect([await call, await host.exitCode]).toEqual([expect.stringContaining('Done.'), 0]);
 });
 
 test('it will not listen beyond loopback unasked, and names a port that is taken', async () => {

@@ -12,6 +12,7 @@ import { addMcpRoute } from '../gateway/http.js';
 import { type Host, withHost } from '../host.js';
 import { Api } from '../http/api.js';
 import { createApp } from '../http/app.js';
+import { drainer } from '../http/drain.js';
 import { loadTokens, type OwnTokens } from '../http/tokens.js';
 import { log, logAsJson, recordCall } from '../observe/log.js';
 import { Metrics } from '../observe/metrics.js';
@@ -35,7 +36,6 @@ interface Address {
 }
 
 const LOOPBACK = ['127.0.0.1', 'localhost', '::1'];
-const DRAIN_MS = 20_000;
 
 export function serve(given: Locations, { json, ...address }: Address & { json?: boolean }): Promise<void> {
   const isReplica = given.databaseUrl !== undefined;
@@ -65,6 +65,7 @@ export function serve(given: Locations, { json, ...address }: Address & { json?:
         'There is no lock file, so this replica pins whatever it first sees. "wary lock" makes one to share.',
       );
     const app = appFor(host, locations, tokens, metrics);
+    const drain = drainer(app, guard);
     const port = await listen(app, address, locations);
     guard.start();
     // Left alone, V8 lets garbage reach four times the live heap. Collecting it sooner costs no measurable time.
@@ -82,7 +83,7 @@ export function serve(given: Locations, { json, ...address }: Address & { json?:
         .then((servers) => stopping.aborted || print(['Servers:', ...table(servers.map(headline), '  ')].join('\n')));
     }
     if (!stopping.aborted) await once(stopping, 'abort');
-    await drain(app, host);
+    await drain();
   }
   return withHost(locations, run, { onCall });
 }
@@ -113,17 +114,4 @@ async function listen(app: FastifyInstance, { host, port }: Address, locations: 
       `Port ${port} is in use. To take any free port:\n  ${pasteable(locations, 'serve', '--port', '0')}`,
     );
   }
-}
-
-/** Lets the calls in flight finish. Past the limit their servers are stopped, which answers them as `unavailable`. */
-async function drain(app: FastifyInstance, { guard }: Host): Promise<void> {
-  const giveUp = setTimeout(
-    () => void guard.close().then(() => setTimeout(() => app.server.closeAllConnections(), 100)),
-    DRAIN_MS,
-  );
-  // A keep-alive connection becomes idle only after its last call is answered, so one sweep is not enough.
-  const sweep = setInterval(() => app.server.closeIdleConnections(), 20);
-  await app.close();
-  clearInterval(sweep);
-  clearTimeout(giveUp);
 }
