@@ -37,13 +37,13 @@ export async function withHost(
   const config = loadConfig(locations);
   const protocol = wantedProtocol();
   const traces = protocol && (await (await import('./observe/traces.js')).startTraces(protocol));
-  const overrides: typeof given = {
-    ...given,
-    onCall(report) {
+  const overrides = { ...given };
+  // With nobody listening, the guard makes no report at all.
+  if (traces)
+    overrides.onCall = (report) => {
       given.onCall?.(report);
-      traces?.addCall(report);
-    },
-  };
+      traces.addCall(report);
+    };
   await withDatabase(locations, async (db) => {
     const guard = reloadingGuard(guardFor(config, locations, db, overrides));
     const host: Host = { guard, db, isDatabaseUp: databaseProbe(db), config, stopping: watchSignals(stopOn, reload) };

@@ -33,7 +33,8 @@ export async function readTable(utf8: Buffer, hints: FileHints, onProgress: Prog
 
   const rows = await readRows(utf8, header, { cells, lists, onProgress: (share) => onProgress('reading', share) });
   const report = newReport(format.name, rows.length);
-  for (const row of rows) if (row.fault) salvage(row, placesOf(header, cells), placesOf(header, lists), report);
+  const [cellPlaces, listPlaces] = [placesOf(header, cells), placesOf(header, lists)];
+  for (const row of rows) if (row.fault) salvage(row, cellPlaces, listPlaces, report);
   const unread = format === plainTable && labelsText(header, cells, lists);
   if (unread) report.notices.push(`These columns were not read: ${unread}.`);
   return { report, books: booksOf(rows, format, hints, report) };

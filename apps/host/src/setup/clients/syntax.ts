@@ -1,3 +1,4 @@
+import { isObject } from '@wary-mcp/guard-kit/door';
 import { getStaticTOMLValue, ParseError, parseTOML } from 'toml-eslint-parser';
 import { parseJsonc } from '../../config/jsonc.js';
 import { UsageError } from '../../errors.js';
@@ -88,11 +89,9 @@ export const syntaxOf = (clientName: string): Syntax => (clientName === 'codex' 
 
 /** The object at `path`, if there is one. */
 export function valueAt(root: unknown, path: string[]): Record<string, unknown> | undefined {
-  const isRecord = (value: unknown): value is Record<string, unknown> =>
-    typeof value === 'object' && value !== null && !Array.isArray(value);
   const found = path.reduce(
-    (value, key) => (isRecord(value) && Object.hasOwn(value, key) ? value[key] : undefined),
+    (value, key) => (isObject(value) && Object.hasOwn(value, key) ? value[key] : undefined),
     root,
   );
-  return isRecord(found) ? found : undefined;
+  return isObject(found) ? found : undefined;
 }
