@@ -10,7 +10,8 @@ export const root = resolve(fileURLToPath(new URL('../..', import.meta.url)));
 const QUIET = /** @type {import('node:child_process').StdioOptions} */ (['ignore', 2, 2]);
 
 /** What an outer npx, pnpm or `--silent` leaves behind. It would break a nested npm, alarm it, or hide its errors. */
-const LEAKED = /^npm_config_(call|package|loglevel|catalog|verify_deps_before_run|npm_globalconfig|_jsr_registry)$/i;
+const LEAKED =
+  /^npm_config_(call|package|loglevel|ignore_scripts|catalog|verify_deps_before_run|npm_globalconfig|_jsr_registry)$/i;
 
 /** @typedef {{ cwd?: string, stdio?: import('node:child_process').StdioOptions, env?: NodeJS.ProcessEnv }} Options */
 

@@ -39,8 +39,7 @@ export function prepareCheckout() {
     () => dependencies,
     () => {
       console.error('Installing dependencies...');
-      // pnpm would warn about each workspace command, none of which is built yet.
-      succeed(pnpm(['install', '--frozen-lockfile', '--loglevel=error', '--config.confirmModulesPurge=false']));
+      install();
       compileSqliteIfNeeded();
     },
   );
@@ -55,6 +54,17 @@ export function prepareCheckout() {
       succeed(pnpm(['--silent', 'run', 'build']));
     },
   );
+}
+
+/** Nothing runs in the clone that npm builds from, so it needs no SQLite. */
+export function buildForPackage() {
+  install();
+  succeed(pnpm(['--silent', 'run', 'build', '--filter=./apps/*']));
+}
+
+function install() {
+  // pnpm would warn about each workspace command, none of which is built yet.
+  succeed(pnpm(['install', '--frozen-lockfile', '--loglevel=error', '--config.confirmModulesPurge=false']));
 }
 
 /**

@@ -3,12 +3,13 @@
 //   run.mjs task NAME        prepare the checkout, then run a root script under pnpm
 //   run.mjs app NAME ARGS    prepare the checkout, then run an app on the checkout's policy and data
 //   run.mjs built NAME ARGS  run an app as it is built now
+//   run.mjs package          build the apps, for npm to install from a git URL
 import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { pnpm, root } from './pnpm.mjs';
-import { prepareCheckout } from './prepare.mjs';
+import { buildForPackage, prepareCheckout } from './prepare.mjs';
 
 const [mode, name = '', ...args] = process.argv.slice(2);
 
@@ -18,8 +19,9 @@ if (major < 20 || (major === 20 && minor < 19)) {
   process.exit(1);
 }
 
-if (mode !== 'built') prepareCheckout();
+if (mode === 'task' || mode === 'app') prepareCheckout();
 if (mode === 'task') process.exitCode = pnpm(['run', name, ...args], { stdio: 'inherit' });
+else if (mode === 'package') buildForPackage();
 else await runApp();
 
 /** The app runs in this process, so that signals and stdio reach it directly. */

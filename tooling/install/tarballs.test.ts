@@ -1,10 +1,11 @@
 import { execFileSync, spawnSync } from 'node:child_process';
-import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { npm, pnpm, root } from '../bootstrap/pnpm.mjs';
-import { scratchFolder } from '../testing/scratch.js';
+import { readContract } from '../../packages/contract-kit/dist/testing/index.js';
+import { pnpm, root } from '../bootstrap/pnpm.mjs';
+import { installed, lendSqlite, newUser } from './installed.js';
 
 const LIBRARIES = ['contract-kit', 'guard-kit', 'sqlite-store'];
 const APPS = ['bookshelf', 'orders', 'host'];
@@ -21,31 +22,12 @@ beforeAll(() => {
 });
 afterAll(() => rmSync(packed, { recursive: true }));
 
-/** An empty folder, with a home of its own, into which npm has installed `specs`. */
-function installed(...specs) {
-  const cwd = scratchFolder();
-  writeFileSync(join(cwd, 'package.json'), '{ "type": "module", "private": true }');
-  expect(npm(['install', '--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=error', ...specs], { cwd })).toBe(
-    0,
-  );
-  // On Node 20 its install script would compile this again, for minutes, in every folder.
-  const addon = 'node_modules/better-sqlite3/build/Release/better_sqlite3.node';
-  const compiled = join(root, 'packages/sqlite-store', addon);
-  if (existsSync(compiled)) cpSync(compiled, join(cwd, addon));
-
-  const env = { PATH: `${join(cwd, 'node_modules/.bin')}:${process.env.PATH}`, HOME: cwd };
-  function run(command, ...args) {
-    const { status, stdout, stderr } = spawnSync(command, args, { cwd, env, encoding: 'utf8' });
-    return `${status}: ${stdout}${stderr}`;
-  }
-  return { run, write: (name, text) => writeFileSync(join(cwd, name), text) };
-}
-
 test.each([...LIBRARIES, ...APPS])('%s packs with a README, a licence and nothing stray', (name) => {
   const files = execFileSync('tar', ['-tzf', tarball(name)], { encoding: 'utf8' })
     .trim()
     .split('\n');
-  const built = /^package\/(dist\/.*\.(js|json|css|html|svg|LEGAL\.txt)|types\/.*\.d\.ts|wary\.schema\.json)$/;
+  const built =
+    /^package\/(dist\/.*\.(js|json|css|html|svg)|dist\/(console\/)?third-party\.md|types\/.*\.d\.ts|wary\.schema\.json)$/;
   expect(files.filter((file) => !built.test(file)).sort()).toEqual([
     'package/LICENSE',
     'package/README.md',
@@ -59,6 +41,36 @@ test.each([...LIBRARIES, ...APPS])('%s packs with a README, a licence and nothin
     const { status, stdout } = spawnSync(ours(bin), args, { encoding: 'utf8' });
     expect(status, stdout).toBe(0);
   }
+});
+
+test.each(APPS)('%s carries the licences of what it bundles', (name) => {
+  const notices = execFileSync('tar', ['-xzOf', tarball(name), 'package/dist/third-party.md'], { encoding: 'utf8' });
+  expect(notices).toMatch(/## kysely .*\(MIT\)\s+The MIT License/);
+});
+
+test.each([
+  ['bookshelf', 'bookshelf_list_books'],
+  ['orders', 'get_order'],
+  ['host', 'shop_get_order'],
+])('%s serves its tools when started as its server.json says', async (name, tool) => {
+  const { cwd, env, write } = installed(tarball(name));
+  const shop = { command: process.execPath, args: [join(root, 'apps/orders/dist/cli.js')], allow: ['get_order'] };
+  write('policy.json', JSON.stringify({ mcpServers: { shop } }));
+  const [{ identifier, packageArguments = [] }] = JSON.parse(
+    readFileSync(join(root, 'apps', name, 'server.json')),
+  ).packages;
+  const { tools } = await readContract({
+    command: 'npx',
+    args: ['--offline', `--prefix=${cwd}`, identifier, ...packageArguments.map(({ value }) => value)],
+    env: { ...env, WARY_CONFIG: join(cwd, 'policy.json') },
+  });
+  expect(tools.map(({ name }) => name)).toContain(tool);
+});
+
+test('without SQLite, an app says what to do', () => {
+  expect(installed(tarball('orders'), '--omit=optional').run('orders-mcp', 'seed')).toMatch(
+    /^1: .*SQLite is not installed for Node .* Install again[^\n]*\n$/,
+  );
 });
 
 test('bookshelf works alone', () => {
@@ -89,6 +101,13 @@ test('beside its siblings, the host finds them and its demo holds', () => {
   const { run } = installed(...APPS.map(tarball));
   expect([run('wary', 'init'), run('wary', 'demo')]).toEqual(Array(2).fill(expect.stringMatching(/^0: /)));
   expect(run('wary', 'call', 'bookshelf_list_books')).toMatch(/^0: <tool_result server="bookshelf"/);
+});
+
+test('under pnpm, where packages do not stand side by side, the host finds its siblings too', () => {
+  const { cwd, run } = newUser();
+  expect(pnpm(['add', '--loglevel=error', ...APPS.map(tarball)], { cwd })).toBe(0);
+  lendSqlite(realpathSync(join(cwd, 'node_modules/.pnpm/node_modules/better-sqlite3')));
+  expect(run('wary', 'demo')).toMatch(/^0: /);
 });
 
 test('the libraries serve a strict TypeScript program', () => {

@@ -1,10 +1,11 @@
 import { writeFile } from 'node:fs/promises';
 import type { Options } from 'tsup';
+import { bundledLicences, type Plugin } from './bundled-licences.js';
 
 const shared: Options = { format: 'esm', target: 'node20', splitting: true, clean: true, removeNodeProtocol: false };
 
 /** The MCP SDK's copy of Ajv is a quarter of a bundle. Our servers validate with zod, and the host runs no schema. */
-const withoutAjv: NonNullable<Options['esbuildPlugins']>[number] = {
+const withoutAjv: Plugin = {
   name: 'without-ajv',
   setup(build) {
     const contents = "export class n { getValidator() { throw new Error('This program was built without Ajv.'); } }";
@@ -30,11 +31,11 @@ export function app(): Options {
     minifyWhitespace: true,
     outExtension: () => ({ js: '.js' }),
     onSuccess: () => writeFile('dist/package.json', '{ "type": "commonjs" }\n'),
-    esbuildPlugins: [withoutAjv],
+    esbuildPlugins: [withoutAjv, bundledLicences],
     esbuildOptions(options) {
-      // jsonc-parser's `main` is a UMD build that cannot be bundled.
       options.lineLimit = 160;
-      options.legalComments = 'external';
+      options.legalComments = 'none';
+      // jsonc-parser's `main` is a UMD build that cannot be bundled.
       options.mainFields = ['module', 'main'];
       // A script that the launcher runs cannot import, so a dependency's `import()` must become a `require`.
       options.supported = { 'dynamic-import': false };

@@ -5,6 +5,7 @@ export default defineConfig({
   build: {
     outDir: '../dist/console',
     emptyOutDir: true,
+    license: { fileName: 'third-party.md' },
     // The host serves these by name, and its policy allows nothing inline.
     assetsInlineLimit: 0,
     modulePreload: false,

@@ -1,5 +1,13 @@
 export type StoreErrorCode =
-  'busy' | 'damaged' | 'disk_full' | 'io' | 'migration_failed' | 'newer_schema' | 'not_ours' | 'read_only';
+  | 'busy'
+  | 'damaged'
+  | 'disk_full'
+  | 'io'
+  | 'migration_failed'
+  | 'newer_schema'
+  | 'no_sqlite'
+  | 'not_ours'
+  | 'read_only';
 
 /** A database problem that a person can fix. The message names the file and says what to do. */
 export class StoreError extends Error {
