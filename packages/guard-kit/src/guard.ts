@@ -6,7 +6,7 @@ import { Overflow, readMoreTool } from './call/read-more.js';
 import type { ExposedTool } from './catalogue/definition.js';
 import { assignNames } from './catalogue/routes.js';
 import { OwnFiles } from './checks/own-files.js';
-import { Secrets, secretsOf } from './checks/secrets.js';
+import { secretsFor } from './checks/secrets.js';
 import { instructionsFor } from './instructions.js';
 import type { JsonObject } from './json.js';
 import { expireCalls } from './ledger/call-approvals.js';
@@ -92,7 +92,7 @@ export function createGuard(options: GuardOptions): Guard {
   };
 
   const [servers, timing] = [resolvePolicy(options), resolveTiming(options)];
-  const secrets = new Secrets([...(options.secrets ?? []), ...servers.flatMap(({ target }) => secretsOf(target))]);
+  const secrets = secretsFor(servers, options.secrets);
   const reread = async (): Promise<void> =>
     void (await Promise.allSettled(upstreams.map((upstream) => upstream.reread())));
   const pins = new Pins(options, reread);

@@ -4,6 +4,7 @@ export type { CallResult, Outcome } from './call/outcome.js';
 export type { HiddenTool } from './catalogue/catalogue.js';
 export type { ExposedTool } from './catalogue/definition.js';
 export { exposedNames } from './catalogue/routes.js';
+export { isSecretName } from './checks/secrets.js';
 export {
   type CallOptions,
   createGuard,

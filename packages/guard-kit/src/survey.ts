@@ -1,7 +1,7 @@
 import type { ToolDefinition } from '@wary-mcp/contract-kit/definition';
 import { type ExposedTool, exposeDefinition, pinnable } from './catalogue/definition.js';
 import { assignNames } from './catalogue/routes.js';
-import { Secrets, secretsOf } from './checks/secrets.js';
+import { secretsFor } from './checks/secrets.js';
 import type { GuardOptions } from './guard.js';
 import { type Drift, driftOf, Pins } from './pins/pins.js';
 import { resolvePolicy } from './resolve-policy.js';
@@ -30,7 +30,7 @@ export async function surveyServer(name: string, options: Options): Promise<Surv
   const servers = resolvePolicy(options);
   const [server, names] = [...assignNames(servers)].find(([each]) => each.name === name) ?? [];
   if (!server || !names) throw new Error(`The policy has no server "${name}".`);
-  const secrets = new Secrets([...(options.secrets ?? []), ...servers.flatMap(({ target }) => secretsOf(target))]);
+  const secrets = secretsFor(servers, options.secrets);
   const pins = new Pins({ lockFile: options.lockFile, dryRun: true }, () => {});
   const upstream = new Upstream(
     { ...server, connectTimeoutMs: server.startTimeoutMs + 1000, keepsEveryDefinition: true },

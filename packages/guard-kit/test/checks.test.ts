@@ -16,6 +16,9 @@ describe('secrets', () => {
   test.each([
     { command, env: { GITHUB_TOKEN: KEY } },
     { command, env: { DATABASE_URL: `postgres://me:${encodeURIComponent(KEY)}@db.test/x` } },
+    { command, env: { DB_PASS: KEY } },
+    { command, env: { GITHUB_PAT: KEY } },
+    { url: 'https://x.test', headers: { Cookie: KEY } },
     { command, args: ['--api-key', KEY] },
     { command, args: [`--password=${KEY}`] },
     { command, args: ['--header', `Authorization: Bearer ${KEY}`] },
@@ -31,6 +34,8 @@ describe('secrets', () => {
     ['SSH_KEY', '/home/nobody/.ssh/id_ed25519'],
     ['SECRETS_DIR', './some/long/folder'],
     ['TOKEN_URL', 'https://login.test/oauth/token'],
+    ['GOOGLE_APPLICATION_CREDENTIALS', '/etc/app/service-account.json'],
+    ['COMPAT', 'a-long-but-harmless-value'],
     ['REGION', 'a-long-but-harmless-value'],
   ])('%s=%s is none', (name, value) => expect(masks({ command, env: { [name]: value } }, value)).toBe(false));
 

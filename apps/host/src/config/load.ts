@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
-import type { Policy } from '@wary-mcp/guard-kit';
+import { isSecretName, type Policy } from '@wary-mcp/guard-kit';
 import { UsageError } from '../errors.js';
 import { explainIssue } from './explain-issue.js';
 import { parseJsonc } from './jsonc.js';
@@ -8,7 +8,7 @@ import { type Locations, loginsFolder } from './locations.js';
 import { type ModelConfig, toModelConfig } from './model-entry.js';
 import { readText } from './read-text.js';
 import { type ChatSettings, configSchema, type ServeSettings, type WrittenPolicy } from './schema.js';
-import { isSecretName, readSecrets } from './secrets-file.js';
+import { readSecrets } from './secrets-file.js';
 import { toServerPolicy } from './server-entry.js';
 import type { LookUp } from './variables.js';
 

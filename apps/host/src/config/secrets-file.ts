@@ -7,11 +7,6 @@ import { readText } from './read-text.js';
 
 const fileSchema = z.record(z.string(), z.record(z.string(), z.string()));
 
-const SECRET_NAME =
-  /key|token|secret|passw|passphrase|credential|authorization|cookie|(?:^|[^a-z])(?:pass|pwd|pat|auth|dsn|jwt|bearer|sig|signature)$/i;
-
-export const isSecretName = (name: string): boolean => SECRET_NAME.test(name);
-
 /** Variables that only one server's entry can use, by server and then by name. */
 export function readSecrets(locations: Locations): Map<string, Map<string, string>> {
   const file = secretsFileOf(locations);

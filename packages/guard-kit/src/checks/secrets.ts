@@ -5,8 +5,12 @@ import type { Target } from '../policy.js';
 
 /** Shorter values, such as that of MAX_TOKENS, turn up in ordinary text. */
 const MIN_CHARS = 12;
-const SECRET_NAME = /key|token|secret|passw(or)?d|authorization/i;
+const SECRET_NAME =
+  /key|token|secret|passw|passphrase|credential|authorization|cookie|(?:^|[^a-z])(?:pass|pwd|pat|auth|dsn|jwt|bearer|sig|signature)$/i;
 const MASK = '[secret]';
+
+/** Whether a variable, a header or a flag of this name holds a secret. */
+export const isSecretName = (name: string): boolean => SECRET_NAME.test(name);
 
 /** The values that the host must neither show nor let a call carry. Only exact values match. */
 export class Secrets {
@@ -32,6 +36,11 @@ export class Secrets {
     this.areIn(text) ? this.#forms.reduce((masked, form) => masked.replaceAll(form, MASK), text) : text;
 }
 
+/** `given`, and the secrets of every server, since one server's must not reach another either. */
+export function secretsFor(servers: readonly { target: Target }[], given: readonly string[] = []): Secrets {
+  return new Secrets([...given, ...servers.flatMap(({ target }) => secretsOf(target))]);
+}
+
 /** The secrets in how a server is reached: passwords in URLs, and values whose name says that they are one. */
 export function secretsOf(target: Target): string[] {
   if ('url' in target)
@@ -44,7 +53,7 @@ export function secretsOf(target: Target): string[] {
     // "--token=X", "TOKEN=X" and "Authorization: X" name themselves. In "--token X" the flag before does.
     const [, name, value] = /^([\w.-]+)(?:=|:(?!\/\/))\s*(.+)$/s.exec(arg) ?? [];
     const flag = /^-[\w-]+$/.test(args[at - 1] ?? '') && !arg.startsWith('--') ? (args[at - 1] ?? '') : '';
-    return name && value && !SECRET_NAME.test(flag) ? [name, value] : [flag, arg];
+    return name && value && !isSecretName(flag) ? [name, value] : [flag, arg];
   });
   return [...Object.entries(env), ...flags].flatMap(([name, value]) => secretsIn(name, value, cwd));
 }
@@ -52,12 +61,12 @@ export function secretsOf(target: Target): string[] {
 function secretsIn(name: string, value: string, cwd = '.'): string[] {
   if (/^[\w+.-]+:\/\//.test(value) && URL.canParse(value)) {
     const { password, searchParams } = new URL(value);
-    const inQuery = [...searchParams].flatMap(([key, each]) => (SECRET_NAME.test(key) ? each : []));
+    const inQuery = [...searchParams].flatMap(([key, each]) => (isSecretName(key) ? each : []));
     // A webhook's address can itself be the secret, but TOKEN_URL only says where tokens come from.
-    const isSecretItself = SECRET_NAME.test(name) && !/(url|uri|endpoint)$/i.test(name) && !value.startsWith('file:');
+    const isSecretItself = isSecretName(name) && !/(url|uri|endpoint)$/i.test(name) && !value.startsWith('file:');
     return [password, unescapePercents(password), ...inQuery, ...(isSecretItself ? [value] : [])];
   }
-  return SECRET_NAME.test(name) && !isPath(value, cwd) ? [value.trim().replace(/^(Bearer|Basic|Token)\s+/i, '')] : [];
+  return isSecretName(name) && !isPath(value, cwd) ? [value.trim().replace(/^(Bearer|Basic|Token)\s+/i, '')] : [];
 }
 
 function isPath(value: string, cwd: string): boolean {

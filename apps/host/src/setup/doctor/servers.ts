@@ -1,9 +1,9 @@
 import type { ReasonCode, Survey } from '@wary-mcp/guard-kit';
+import { isSecretName } from '@wary-mcp/guard-kit';
 import { label } from '@wary-mcp/guard-kit/door';
 import type { Config } from '../../config/load.js';
 import { type Locations, secretsFileOf } from '../../config/locations.js';
 import type { ServerEntry } from '../../config/schema.js';
-import { isSecretName } from '../../config/secrets-file.js';
 import { awaitsReview } from '../../config/server-entry.js';
 import { unsetIn } from '../../config/variables.js';
 import type { Database } from '../../store/tables.js';

@@ -1,4 +1,4 @@
-import { isSecretName } from '../../config/secrets-file.js';
+import { isSecretName } from '@wary-mcp/guard-kit';
 import { variablesIn } from '../../config/variables.js';
 
 /** A literal value inside a longer text. It ends where a reference to a variable begins. */
