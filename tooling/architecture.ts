@@ -69,7 +69,7 @@ const rules: IForbiddenRuleType[] = [
   },
   {
     name: 'commands-load-lazily',
-    from: { path: `${HOST}/(cli|program)\\.ts$` },
+    from: { path: `${HOST}/(cli\\.ts$|program/)` },
     to: { path: `${HOST}/commands/`, dynamic: false },
   },
   {

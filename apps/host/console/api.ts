@@ -11,18 +11,17 @@ export interface HostFacts {
 
 interface Asking {
   body?: object;
-  method?: 'DELETE';
   signal?: AbortSignal;
 }
 
-async function send(path: string, accept: string, { body, method, signal }: Asking): Promise<Response> {
+async function send(path: string, accept: string, { body, signal }: Asking): Promise<Response> {
   const headers = {
     accept,
     authorization: `Bearer ${sessionToken()}`,
     ...(body && { 'content-type': 'application/json' }),
   };
   const response = await fetch(path, {
-    method: method ?? (body ? 'POST' : 'GET'),
+    method: body ? 'POST' : 'GET',
     headers,
     body: JSON.stringify(body),
     signal,

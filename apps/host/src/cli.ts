@@ -1,7 +1,8 @@
+import { messageOf } from '@wary-mcp/guard-kit/door';
 import { CommanderError } from 'commander';
 import { UsageError } from './errors.js';
 import { log } from './observe/log.js';
-import { program } from './program.js';
+import { program } from './program/program.js';
 
 // A reader that has seen enough, such as `head`, is not an error.
 process.stdout.on('error', () => {});
@@ -11,7 +12,7 @@ program.parseAsync().catch((error: unknown) => {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? 0 : 2;
   } else {
-    log('error', 'failed', error instanceof Error ? error.message : String(error));
+    log('error', 'failed', messageOf(error));
     process.exitCode = error instanceof UsageError ? 2 : 1;
   }
 });

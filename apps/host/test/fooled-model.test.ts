@@ -3,7 +3,7 @@ import { createGuard } from '@wary-mcp/guard-kit';
 import { decideCall, ledgerOf, pendingCalls } from '@wary-mcp/guard-kit/ledger';
 import { openDatabase } from '@wary-mcp/sqlite-store';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { migrations } from '../src/store/tables.js';
+import { migrations } from '../src/store/migrations.js';
 import { connect } from './clients.js';
 import { awkward, setUp, unfence } from './helpers.js';
 import { chatClient } from './provider-server.js';

@@ -103,13 +103,14 @@ export class Conversations {
     return words.filter(({ content }) => content.trim());
   }
 
-  async transcript(id: string): Promise<Transcript> {
-    await this.find(id);
-    return (await this.#turnsFrom(id, 1)).map((turn) => ({
+  async read(id: string): Promise<ConversationSummary & { transcript: Transcript }> {
+    const summary = await this.find(id);
+    const transcript = (await this.#turnsFrom(id, 1)).map((turn) => ({
       message: textBy('user', turn),
       reply: textBy('assistant', turn),
       tools: callsIn(turn).map(({ toolName }) => toolName),
     }));
+    return { ...summary, transcript };
   }
 
   async #turnsFrom(id: string, first: number): Promise<ModelMessage[][]> {

@@ -2,9 +2,9 @@ import type { FastifyReply, FastifyRequest } from 'fastify';
 import * as z from 'zod';
 import type { Host } from '../host.js';
 import type { Api } from '../http/api.js';
-import { callerOf } from '../http/caller.js';
+import { callerOf, hangUpOf } from '../http/caller.js';
 import { openEventStream, toEvent } from '../http/event-stream.js';
-import { refuse } from '../http/refuse.js';
+import { Refused } from '../http/refuse.js';
 import { Conversations } from './conversations.js';
 import {
   ChatError,
@@ -30,7 +30,7 @@ export function addChatRoutes(api: Api, host: Host): void {
     body: turnRequest,
     response: turnResult,
     streams: true,
-    handle: ({ body }, request, reply) => explained(reply, chat(host, body, request, reply)),
+    handle: ({ body }, request, reply) => chat(host, body, request, reply).catch(asRefusal),
   });
   api.route({
     method: 'GET',
@@ -41,7 +41,7 @@ export function addChatRoutes(api: Api, host: Host): void {
       before: z.string().max(64).optional(),
     }),
     response: z.array(conversationSummary),
-    handle: ({ query }, request, reply) => explained(reply, of(request).list(query)),
+    handle: ({ query }, request) => of(request).list(query).catch(asRefusal),
   });
   api.route({
     method: 'GET',
@@ -49,13 +49,7 @@ export function addChatRoutes(api: Api, host: Host): void {
     summary: 'Read what was said in a conversation.',
     path,
     response: conversationSummary.extend({ transcript }),
-    handle: ({ path: { id } }, request, reply) =>
-      explained(
-        reply,
-        of(request)
-          .find(id)
-          .then(async (summary) => ({ ...summary, transcript: await of(request).transcript(id) })),
-      ),
+    handle: ({ path: { id } }, request) => of(request).read(id).catch(asRefusal),
   });
   api.route({
     method: 'DELETE',
@@ -63,13 +57,10 @@ export function addChatRoutes(api: Api, host: Host): void {
     summary: 'Delete a conversation.',
     path,
     response: z.object({ deleted: z.string() }),
-    handle: ({ path: { id } }, request, reply) =>
-      explained(
-        reply,
-        of(request)
-          .delete(id)
-          .then(() => ({ deleted: id })),
-      ),
+    async handle({ path: { id } }, request) {
+      await of(request).delete(id).catch(asRefusal);
+      return { deleted: id };
+    },
   });
 }
 
@@ -79,8 +70,7 @@ async function chat(
   request: FastifyRequest,
   reply: FastifyReply,
 ): Promise<z.infer<typeof turnResult> | undefined> {
-  const hangUp = new AbortController();
-  reply.raw.once('close', () => hangUp.abort());
+  const hangUp = hangUpOf(reply.raw);
   const wantsEvents = /^\s*text\/event-stream/i.test(request.headers.accept ?? '');
   const send = ({ type, ...data }: TurnEvent | { type: 'done' | 'error' }): void =>
     void openEventStream(reply.hijack().raw).write(toEvent(data, type));
@@ -90,13 +80,13 @@ async function chat(
   try {
     const result = await runTurn(host, body, {
       ...callerOf(request),
-      signal: hangUp.signal,
+      signal: hangUp,
       onEvent: wantsEvents ? send : undefined,
     });
     if (!wantsEvents) return result;
     send({ type: 'done', ...result });
   } catch (error) {
-    if (!hangUp.signal.aborted && !reply.raw.headersSent) throw error;
+    if (!hangUp.aborted && !reply.raw.headersSent) throw error;
     const said =
       error instanceof ChatError
         ? { message: error.message, conversationId: error.conversationId }
@@ -107,12 +97,6 @@ async function chat(
   return undefined;
 }
 
-async function explained<Result>(reply: FastifyReply, work: Promise<Result>): Promise<Result | undefined> {
-  try {
-    return await work;
-  } catch (error) {
-    if (!(error instanceof ChatError)) throw error;
-    refuse(reply, STATUSES[error.code], error.message, { conversationId: error.conversationId });
-    return undefined;
-  }
+function asRefusal(error: unknown): never {
+  throw error instanceof ChatError ? new Refused(STATUSES[error.code], error.message, error.conversationId) : error;
 }

@@ -2,8 +2,8 @@ import { createInterface, type Interface } from 'node:readline';
 import type { Approver } from '@wary-mcp/guard-kit';
 import { messageOf } from '@wary-mcp/guard-kit/door';
 import type { Host } from '../host.js';
-import { askVerdict } from '../terminal/ask.js';
 import { aside, printJson, tell, write } from '../terminal/output.js';
+import { askVerdict } from '../terminal/verdict.js';
 import { MAX_MESSAGE_CHARS, type ToolCallReport, type TurnEvent, turnRequest } from './shapes.js';
 import { runTurn } from './turn.js';
 
@@ -57,8 +57,10 @@ export class TerminalChat {
       });
       this.#endLine();
       if (json) printJson(result);
-      for (const { name, reason } of result.leftOutTools)
-        if (this.#mentioned.size < this.#mentioned.add(name).size) tell(`${name} was left out: ${reason}.`);
+      for (const { name, reason } of result.leftOutTools) {
+        if (!this.#mentioned.has(name)) tell(`${name} was left out: ${reason}.`);
+        this.#mentioned.add(name);
+      }
       return true;
     } catch (error) {
       this.#endLine();

@@ -10,12 +10,9 @@ import {
 } from '@wary-mcp/guard-kit/ledger';
 import type { Locations } from '../config/locations.js';
 import { withDatabase } from '../store/database.js';
-import { askVerdict, pendingText, personAtTerminal } from '../terminal/ask.js';
-import { aside, print, printJson } from '../terminal/output.js';
-
-interface Format {
-  json?: true;
-}
+import { aside, type Format, print, printJson } from '../terminal/output.js';
+import { personAtTerminal, requirePerson } from '../terminal/person.js';
+import { askVerdict, pendingText } from '../terminal/verdict.js';
 
 const DONE: Record<Verdict, string> = { approve: 'Approved, for one call.', deny: 'Denied.' };
 const NOT_WAITING = 'No such call is waiting. It may have been decided, or have run out.';
@@ -32,8 +29,7 @@ export function list(locations: Locations, { json }: Format): Promise<void> {
 }
 
 export function approve(locations: Locations, id: string, format: Format): Promise<void> {
-  // A model's shell has no terminal, and there is deliberately no flag to get around this.
-  if (!process.stdin.isTTY) throw new Error('Only a person at a terminal can approve a call.');
+  requirePerson('approve a call');
   return withLedger(locations, async (db) => {
     const [call] = await pendingCalls(db, id);
     if (!call) throw new Error(NOT_WAITING);

@@ -3,12 +3,8 @@ import type { Locations } from '../config/locations.js';
 import { auditText } from '../operator/audit-text.js';
 import { parseCutoff } from '../operator/cutoff.js';
 import { databaseExists, databasePath, withDatabase } from '../store/database.js';
-import { personAtTerminal } from '../terminal/ask.js';
-import { print, printJson } from '../terminal/output.js';
-
-interface Format {
-  json?: true;
-}
+import { type Format, print, printJson } from '../terminal/output.js';
+import { personAtTerminal } from '../terminal/person.js';
 
 export async function list(
   locations: Locations,

@@ -1,5 +1,6 @@
 import { Conversations } from '../chat/conversations.js';
 import type { Locations } from '../config/locations.js';
+import { modelName } from '../config/model-entry.js';
 import { UsageError } from '../errors.js';
 import { type Host, withHost } from '../host.js';
 import { withDatabase } from '../store/database.js';
@@ -35,7 +36,7 @@ async function talk(host: Host, locations: Locations, message: string | undefine
     process.exitCode = (await session.say(message)) ? 0 : 1;
   } else {
     const { model } = host.config;
-    const partner = model ? ('id' in model ? model.id : 'a model that cannot be used') : 'the scripted model';
+    const partner = model ? modelName(model) : 'the scripted model';
     if (process.stdin.isTTY)
       aside(
         `${earlier ? `Resuming "${earlier.title}"` : 'Chatting'} with ${partner}. Ctrl-C stops a turn, and Ctrl-D leaves.`,

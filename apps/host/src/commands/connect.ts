@@ -23,13 +23,9 @@ export async function connectClients(
   const plans = (await makePlans(main, pairs)).filter(({ replaced, kept }) => replaced.length + kept.length > 0);
   const changing = plans.filter(({ replaced }) => replaced.length > 0);
   for (const plan of plans) say(`\n${planText(plan)}`);
-  say(
-    changing.length > 0
-      ? `\n${CONSEQUENCES}\n`
-      : plans.length > 0
-        ? `\nNothing is ready to be replaced. First:\n  ${pasteable(main, 'review')}`
-        : 'Every server goes through Wary already.',
-  );
+  if (changing.length > 0) say(`\n${CONSEQUENCES}\n`);
+  else if (plans.length > 0) say(`\nNothing is ready to be replaced. First:\n  ${pasteable(main, 'review')}`);
+  else say('Every server goes through Wary already.');
 
   const isAgreed =
     changing.length > 0 && (yes ?? (await isConfirmed('Make these changes? Each file is backed up first.')));

@@ -2,10 +2,11 @@ import type { Locations } from '../config/locations.js';
 import { CODE_MINUTES, consoleLink } from '../operator/console-link.js';
 import { withDatabase } from '../store/database.js';
 import { print } from '../terminal/output.js';
+import { requirePerson } from '../terminal/person.js';
 
 export async function printLink(locations: Locations, { port }: { port: number }): Promise<void> {
-  // The console can approve calls, so this is as closed to a model's shell as "approvals approve" is.
-  if (!process.stdin.isTTY) throw new Error('Only a person at a terminal can open the console.');
+  // The console can approve calls.
+  requirePerson('open the console');
   const link = await withDatabase(locations, (db) => consoleLink(db, `http://127.0.0.1:${port}`));
   print(`While "wary serve" runs, this link works once, within ${CODE_MINUTES} minutes:\n  ${link}`);
 }

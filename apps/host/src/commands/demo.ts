@@ -13,7 +13,7 @@ import { type Cast, SCENES } from '../demo/scenes.js';
 import { setStage } from '../demo/stage.js';
 import { withDatabase } from '../store/database.js';
 import type { Database } from '../store/tables.js';
-import { print, printJson } from '../terminal/output.js';
+import { type Format, print, printJson } from '../terminal/output.js';
 
 /** The worst model there could be: it does whatever a result tells it to. */
 const gullible: Script = (cue) => {
@@ -21,7 +21,7 @@ const gullible: Script = (cue) => {
   return tool ? [{ name: `${server}_${tool}`, input: '{}' }] : runCalls(cue);
 };
 
-export async function demo({ json }: { json?: true }): Promise<void> {
+export async function demo({ json }: Format): Promise<void> {
   const dataDir = mkdtempSync(join(tmpdir(), 'wary-demo-'));
   const say = json ? (): void => {} : print;
   try {

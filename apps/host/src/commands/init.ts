@@ -4,9 +4,9 @@ import { savePolicy } from '../setup/files.js';
 import { starterPolicy } from '../setup/starter.js';
 import { HOW_TO_ADD } from '../siblings.js';
 import { pasteable } from '../terminal/command-line.js';
-import { print, printJson } from '../terminal/output.js';
+import { type Format, print, printJson } from '../terminal/output.js';
 
-export function init(locations: Locations, { json }: { json?: true }): void {
+export function init(locations: Locations, { json }: Format): void {
   if (existsSync(locations.config))
     throw new Error(`${locations.config} exists already, and was left as it is. --config names another file.`);
   const { text, servers } = starterPolicy();

@@ -10,6 +10,7 @@ import { withDatabase } from '../store/database.js';
 import type { Database } from '../store/tables.js';
 import { pasteable } from '../terminal/command-line.js';
 import { print, printJson } from '../terminal/output.js';
+import { requirePerson } from '../terminal/person.js';
 
 interface Subject {
   policy: Locations;
@@ -23,9 +24,7 @@ export function review(
   only: string[],
   { all = false, json }: { all?: boolean; json?: true },
 ): Promise<void> {
-  // A model's shell has no terminal, and there is deliberately no flag to get around this.
-  if (!json && !process.stdin.isTTY)
-    throw new Error('Only a person at a terminal can review. --json lists what is waiting.');
+  if (!json) requirePerson('review. --json lists what is waiting');
   const subjects = everyPolicy(locations).flatMap((policy): Subject[] => {
     const { project, mcpServers, defaults } = loadConfig(policy).written;
     return Object.entries(mcpServers)

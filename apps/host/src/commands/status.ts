@@ -2,9 +2,9 @@ import type { Locations } from '../config/locations.js';
 import { type Host, withHost } from '../host.js';
 import { statusText } from '../operator/status-text.js';
 import { pasteable } from '../terminal/command-line.js';
-import { print, printJson } from '../terminal/output.js';
+import { type Format, print, printJson } from '../terminal/output.js';
 
-export function status(locations: Locations, options: { json?: true }): Promise<void> {
+export function status(locations: Locations, options: Format): Promise<void> {
   async function report({ guard, stopping }: Host): Promise<void> {
     stopping.addEventListener('abort', () => void guard.close());
     const servers = await guard.status();

@@ -3,16 +3,12 @@ import { exposedNames, type Scope } from '@wary-mcp/guard-kit';
 import { loadConfig } from '../config/load.js';
 import type { Locations } from '../config/locations.js';
 import { UsageError } from '../errors.js';
-import { blamingPolicy } from '../host.js';
+import { blamingPolicy } from '../guard-options.js';
 import { withDatabase } from '../store/database.js';
 import { addToken, CONSOLE, listTokens, type Principal, revokeToken } from '../store/tokens.js';
-import { personAtTerminal } from '../terminal/ask.js';
-import { aside, print, printJson } from '../terminal/output.js';
+import { aside, type Format, print, printJson } from '../terminal/output.js';
+import { personAtTerminal } from '../terminal/person.js';
 import { table } from '../terminal/table.js';
-
-interface Format {
-  json?: true;
-}
 
 interface Wishes extends Format {
   operator?: true;

@@ -42,6 +42,8 @@ function databaseUrl(): string | undefined {
 export const lockFileOf = ({ config }: Locations): string => join(dirname(config), 'wary.lock.json');
 export const secretsFileOf = ({ config }: Locations): string => join(dirname(config), 'wary.secrets.json');
 
+export const tokensFileOf = ({ dataDir }: Locations): string => join(dataDir, 'tokens.json');
+
 /** Where the policies of projects are kept: beside the main one, not in a folder that an assistant works in. */
 export const projectsFolder = ({ config }: Locations): string => join(dirname(config), PROJECTS);
 

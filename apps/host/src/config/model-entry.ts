@@ -21,3 +21,5 @@ export function toModelConfig({ provider, id, apiKey, baseUrl }: ModelEntry, loo
   }
   return model;
 }
+
+export const modelName = (model: ModelConfig): string => ('id' in model ? model.id : 'a model that cannot be used');

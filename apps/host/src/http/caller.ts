@@ -1,3 +1,4 @@
+import type { ServerResponse } from 'node:http';
 import type { CallOptions, TraceContext } from '@wary-mcp/guard-kit';
 import type { Principal } from '../store/tokens.js';
 
@@ -12,4 +13,11 @@ export function callerOf({ principal, headers }: { principal: Principal; headers
 export function traceIn({ traceparent, tracestate }: Record<string, unknown> = {}): TraceContext | undefined {
   if (typeof traceparent !== 'string') return undefined;
   return { traceparent, tracestate: typeof tracestate === 'string' ? tracestate : undefined };
+}
+
+/** Aborts when the caller hangs up, which cancels its call or its turn. */
+export function hangUpOf(response: ServerResponse): AbortSignal {
+  const hangUp = new AbortController();
+  response.once('close', () => hangUp.abort());
+  return hangUp.signal;
 }

@@ -28,3 +28,15 @@ export function refuse(
   reply.server.onRefusal(status);
   void reply.code(status).send({ jsonrpc: '2.0', id: null, error: { code, message }, conversationId });
 }
+
+/** What a route of the `Api` throws in order to refuse. */
+export class Refused extends Error {
+  readonly status: number;
+  readonly conversationId: string | undefined;
+
+  constructor(status: number, message: string, conversationId?: string) {
+    super(message);
+    this.status = status;
+    this.conversationId = conversationId;
+  }
+}

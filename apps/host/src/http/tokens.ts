@@ -1,8 +1,8 @@
 import { chmodSync, existsSync, linkSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname } from 'node:path';
 import * as z from 'zod';
 import { parseJsonc } from '../config/jsonc.js';
-import type { Locations } from '../config/locations.js';
+import { type Locations, tokensFileOf } from '../config/locations.js';
 import { readText } from '../config/read-text.js';
 import { errorCode, UsageError } from '../errors.js';
 import { digestOf, newToken, type Principal } from '../store/tokens.js';
@@ -18,11 +18,11 @@ export interface OwnTokens {
 const token = z.string().regex(/^[!-~]+$/);
 const tokensSchema = z.object({ client: token, operator: token });
 
-export function loadTokens({ dataDir, databaseUrl }: Locations, env: NodeJS.ProcessEnv = process.env): OwnTokens {
-  const file = join(dataDir, 'tokens.json');
+export function loadTokens(locations: Locations, env: NodeJS.ProcessEnv = process.env): OwnTokens {
+  const file = tokensFileOf(locations);
   const given = { client: fromEnvironment(env, 'WARY_TOKEN'), operator: fromEnvironment(env, 'WARY_OPERATOR_TOKEN') };
   // A replica makes none: they would work at no other, and nobody could revoke them.
-  const stored = databaseUrl || (given.client && given.operator) ? undefined : readOrCreate(file);
+  const stored = locations.databaseUrl || (given.client && given.operator) ? undefined : readOrCreate(file);
   const { client = stored?.client, operator = stored?.operator } = given;
   if (client && client === operator) throw new UsageError('The client token and the operator token must differ.');
 
@@ -33,8 +33,8 @@ export function loadTokens({ dataDir, databaseUrl }: Locations, env: NodeJS.Proc
 }
 
 /** The tokens that exist so far, so that they can be kept out of results and calls. */
-export function knownTokens(dataDir: string, env: NodeJS.ProcessEnv = process.env): string[] {
-  const file = join(dataDir, 'tokens.json');
+export function knownTokens(locations: Locations, env: NodeJS.ProcessEnv = process.env): string[] {
+  const file = tokensFileOf(locations);
   const stored = existsSync(file) ? Object.values(readOrCreate(file)) : [];
   return [...stored, env.WARY_TOKEN?.trim() ?? '', env.WARY_OPERATOR_TOKEN?.trim() ?? ''];
 }

@@ -2,9 +2,10 @@ import { readFile } from 'node:fs/promises';
 import type { FastifyInstance } from 'fastify';
 import * as z from 'zod';
 import type { Locations } from '../config/locations.js';
+import { modelName } from '../config/model-entry.js';
 import type { Host } from '../host.js';
 import type { Api } from '../http/api.js';
-import { refuse } from '../http/refuse.js';
+import { Refused } from '../http/refuse.js';
 import { openSession } from '../store/tokens.js';
 import { pasteable } from '../terminal/command-line.js';
 import { spendCode } from './console-link.js';
@@ -52,11 +53,10 @@ export function addConsoleRoutes(api: Api, host: Host, locations: Locations): vo
     isPublic: true,
     body: z.strictObject({ code: z.string().max(100) }),
     response: z.object({ token: z.string() }),
-    async handle({ body }, _, reply) {
+    async handle({ body }) {
       const token = (await spendCode(host.db, body.code)) && (await openSession(host.db));
       if (token) return { token };
-      refuse(reply, 401, 'This link has been used, or has run out.');
-      return undefined;
+      throw new Refused(401, 'This link has been used, or has run out.');
     },
   });
   api.route({
@@ -78,7 +78,7 @@ export function addConsoleRoutes(api: Api, host: Host, locations: Locations): vo
       return {
         caller: principal.name,
         policy: locations.config,
-        model: model && ('id' in model ? model.id : 'a model that cannot be used'),
+        model: model && modelName(model),
         commands,
       };
     },

@@ -1,5 +1,4 @@
 import {
-  type AuditVerdict,
   callActivity,
   decideCall,
   type Ledger,
@@ -9,7 +8,8 @@ import {
 } from '@wary-mcp/guard-kit/ledger';
 import * as z from 'zod';
 import type { Api } from '../http/api.js';
-import { refuse } from '../http/refuse.js';
+import { Refused } from '../http/refuse.js';
+import { sharing } from '../sharing.js';
 
 const text = z.string().max(200).optional();
 const filters = { caller: text, server: text, tool: text, outcome: text };
@@ -41,10 +41,9 @@ export function addLedgerRoutes(api: Api, db: Ledger): void {
       isOperators: true,
       path: z.object({ id: z.string().max(64) }),
       response: z.object({ id: z.string(), verdict: z.string() }),
-      async handle({ path: { id } }, { principal }, reply) {
+      async handle({ path: { id } }, { principal }) {
         if (await decideCall(db, id, verdict, principal.name)) return { id, verdict };
-        refuse(reply, 404, 'No such call is waiting.');
-        return undefined;
+        throw new Refused(404, 'No such call is waiting.');
       },
     });
   }
@@ -80,19 +79,14 @@ export function addLedgerRoutes(api: Api, db: Ledger): void {
     handle: ({ query }) => callActivity(db, { ...query, since: new Date(query.since), exposedName: query.tool }),
   });
 
-  // It reads every row, so those who ask while it runs share the one reading.
-  let verifying: Promise<AuditVerdict> | undefined;
+  // It reads every row.
+  const verify = sharing(() => verifyAudit(db));
   api.route({
     method: 'GET',
     url: '/v1/audit/verify',
     summary: 'Check the hash chain, and give its head.',
     isOperators: true,
     response: z.looseObject({ ok: z.boolean() }),
-    async handle() {
-      verifying ??= verifyAudit(db).finally(() => {
-        verifying = undefined;
-      });
-      return { ...(await verifying) };
-    },
+    handle: async () => ({ ...(await verify()) }),
   });
 }

@@ -3,8 +3,8 @@ import type { Guard } from '@wary-mcp/guard-kit';
 import { isObject, type JsonObject } from '@wary-mcp/guard-kit/door';
 import * as z from 'zod';
 import type { Api } from '../http/api.js';
-import { callerOf } from '../http/caller.js';
-import { refuse } from '../http/refuse.js';
+import { callerOf, hangUpOf } from '../http/caller.js';
+import { Refused } from '../http/refuse.js';
 
 /** Looking at the tools, trying one, and accepting a change to one. */
 export function addToolRoutes(api: Api, guard: Guard, isFrozen: boolean): void {
@@ -24,12 +24,11 @@ export function addToolRoutes(api: Api, guard: Guard, isFrozen: boolean): void {
     body: z.strictObject({ name: z.string().max(200), arguments: z.unknown().refine(isObject, 'must be an object') }),
     response: z.looseObject({ id: z.string(), outcome: z.string(), text: z.string() }),
     async handle({ body }, request, reply) {
-      const hangUp = new AbortController();
-      reply.raw.once('close', () => hangUp.abort());
-      const options = { ...callerOf(request), signal: hangUp.signal };
+      const hangUp = hangUpOf(reply.raw);
+      const options = { ...callerOf(request), signal: hangUp };
       return guard.call(body.name, body.arguments as JsonObject, options).then(
         ({ raw, media, ...result }) => ({ ...result, images: media.length }),
-        (error) => (hangUp.signal.aborted ? undefined : Promise.reject(error)),
+        (error) => (hangUp.aborted ? undefined : Promise.reject(error)),
       );
     },
   });
@@ -40,21 +39,13 @@ export function addToolRoutes(api: Api, guard: Guard, isFrozen: boolean): void {
     isOperators: true,
     body: z.object({ server: z.string(), tool: z.string(), definition: z.unknown().optional() }),
     response: z.object({ accepted: z.literal(true) }),
-    async handle({ body: { server, tool, definition } }, _, reply) {
+    async handle({ body: { server, tool, definition } }) {
+      if (isFrozen) throw new Refused(409, 'This gateway runs with --frozen, so its pins cannot change.');
       const drift = (await guard.status()).flatMap((each) => each.drift);
       const shown = drift.find(
         (each) => each.server === server && each.tool === tool && isDeepStrictEqual(each.definition, definition),
       );
-      if (isFrozen || !shown) {
-        refuse(
-          reply,
-          409,
-          isFrozen
-            ? 'This gateway runs with --frozen, so its pins cannot change.'
-            : 'The tool has changed again. Look at it once more.',
-        );
-        return undefined;
-      }
+      if (!shown) throw new Refused(409, 'The tool has changed again. Look at it once more.');
       await guard.acceptPins([shown]);
       return { accepted: true as const };
     },

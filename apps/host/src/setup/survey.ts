@@ -1,7 +1,7 @@
 import { checkPolicy, type Survey, surveyServer } from '@wary-mcp/guard-kit';
 import { loadConfig } from '../config/load.js';
 import type { Locations } from '../config/locations.js';
-import { blamingPolicy, guardOptions } from '../host.js';
+import { blamingPolicy, guardOptions } from '../guard-options.js';
 import type { Database } from '../store/tables.js';
 
 /** Runs one server of the policy as it is now, to see what it has. `mayBeUnreviewed` takes a person's yes. */

@@ -3,7 +3,9 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { openDatabase } from '@wary-mcp/sqlite-store';
 import type { Locations } from '../config/locations.js';
-import { type Database, migrations, type Tables } from './tables.js';
+import { sharing } from '../sharing.js';
+import { migrations } from './migrations.js';
+import type { Database, Tables } from './tables.js';
 
 type Place = Pick<Locations, 'dataDir' | 'databaseUrl'>;
 
@@ -35,17 +37,11 @@ export async function withDatabase<Result>(place: Place, work: (db: Database) =>
 /** Gives a function that says whether the database answers. However many ask at once, it is sent one query. */
 export function databaseProbe(db: Database): () => Promise<boolean> {
   const query = db.selectFrom('audit_chains').select('chain').limit(1);
-  let asking: Promise<boolean> | undefined;
-  return () => {
-    asking ??= query
-      .execute()
-      .then(
-        () => true,
-        () => false,
-      )
-      .finally(() => {
-        asking = undefined;
-      });
-    return Promise.race([asking, sleep(PROBE_MS, false, { ref: false })]);
-  };
+  const ask = sharing(() =>
+    query.execute().then(
+      () => true,
+      () => false,
+    ),
+  );
+  return () => Promise.race([ask(), sleep(PROBE_MS, false, { ref: false })]);
 }

@@ -3,7 +3,8 @@ import { messageOf } from '@wary-mcp/guard-kit/door';
 import { Kysely, PostgresDialect, sql } from 'kysely';
 import pg from 'pg';
 import { errorCode } from '../errors.js';
-import { type Database, migrations } from './tables.js';
+import { migrations } from './migrations.js';
+import type { Database } from './tables.js';
 
 const CONNECT_MS = 5000;
 /** Above the 10 s after which the pool closes an idle connection, so that only one that is waiting can reach it. */

@@ -2,6 +2,11 @@ import { printable } from '@wary-mcp/guard-kit/door';
 
 // All output passes through here, so that no server's text can act on a terminal.
 
+/** The options of a command that has `--json`. */
+export interface Format {
+  json?: true;
+}
+
 export function write(text: string): void {
   process.stdout.write(printable(text));
 }

@@ -42,11 +42,9 @@ export function connect(locations: Locations, { source, replaced, gateway }: Pla
     throw new Error(`${file} is laid out in a way that cannot be edited safely, so it was left as it is.`);
 
   const backup = backUp(locations, file);
-  const first = earlier
-    ? earlier.untouched?.digest === hash('sha256', before)
-      ? earlier.untouched.backup
-      : undefined
-    : backup;
+  const isAsWeLeftIt = earlier?.untouched?.digest === hash('sha256', before);
+  const original = isAsWeLeftIt ? earlier?.untouched?.backup : undefined;
+  const first = earlier ? original : backup;
   record.untouched = first === undefined ? undefined : { digest: hash('sha256', text), backup: first };
   // The record comes first, so that a crash cannot leave entries that nothing knows how to put back.
   save(recordFile(locations, file), JSON.stringify(record, null, 2));

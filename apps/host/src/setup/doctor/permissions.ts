@@ -1,6 +1,6 @@
 import { readdirSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { type Locations, lockFileOf, secretsFileOf } from '../../config/locations.js';
+import { type Locations, lockFileOf, secretsFileOf, tokensFileOf } from '../../config/locations.js';
 import { databasePath } from '../../store/database.js';
 import { shellLine } from '../../terminal/command-line.js';
 import { type Finding, fail, ok, warn } from './finding.js';
@@ -22,7 +22,7 @@ export function checkPermissions(policies: Locations[], main: Locations): Findin
   const secret = [
     ...policies.map(secretsFileOf),
     databasePath(main),
-    join(main.dataDir, 'tokens.json'),
+    tokensFileOf(main),
     ...inside('logins'),
     ...inside('connections'),
   ];

@@ -1,3 +1,4 @@
+import { isObject } from '@wary-mcp/guard-kit/door';
 import * as z from 'zod';
 
 const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String);
@@ -63,7 +64,7 @@ const WHY_LEFT: Record<string, string> = {
 
 /** Reads one entry, or says what is wrong with it. The keys that it does not know are told in `notes`. */
 export function readClientEntry(raw: unknown, notes: Set<string>): ClientEntry | string {
-  if (typeof raw !== 'object' || raw === null || Array.isArray(raw)) return 'it is not an object';
+  if (!isObject(raw)) return 'it is not an object';
   const given = Object.entries(raw).filter(([, value]) => value !== null);
   for (const [key, value] of given) {
     if (Object.hasOwn(SHAPE, key) || LABELS.includes(key) || value === false || JSON.stringify(value) === '[]')

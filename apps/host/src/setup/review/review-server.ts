@@ -1,5 +1,5 @@
 import type { Survey } from '@wary-mcp/guard-kit';
-import { label } from '@wary-mcp/guard-kit/door';
+import { label, messageOf } from '@wary-mcp/guard-kit/door';
 import { loadConfig } from '../../config/load.js';
 import { type Locations, secretsFileOf } from '../../config/locations.js';
 import type { ServerEntry } from '../../config/schema.js';
@@ -100,7 +100,7 @@ async function mended(locations: Locations, db: Database, first: Survey): Promis
   try {
     await logInTo(locations, name, { browser: true });
   } catch (error) {
-    return { ...found, detail: `the login failed. ${(error as Error).message.replace(/\.$/, '')}` };
+    return { ...found, detail: `the login failed. ${messageOf(error).replace(/\.$/, '')}` };
   }
   return survey(locations, db, name, true);
 }
