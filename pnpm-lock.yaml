@@ -27,6 +27,9 @@ catalogs:
     '@modelcontextprotocol/server-memory':
       specifier: 2026.8.31
       version: 2026.8.31
+    '@types/write-file-atomic':
+      specifier: ^4.0.3
+      version: 4.0.3
     ai:
       specifier: ^6.0.347
       version: 6.0.347
@@ -63,6 +66,9 @@ catalogs:
     lru-cache:
       specifier: ^11.2.0
       version: 11.6.9
+    write-file-atomic:
+      specifier: ^6.0.0
+      version: 6.0.0
     zod:
       specifier: ^4.6.7
       version: 4.6.7
@@ -284,7 +290,7 @@ importers:
         specifier: ^8.23.1
         version: 8.23.1
       '@types/write-file-atomic':
-        specifier: ^4.0.3
+        specifier: 'catalog:'
         version: 4.0.3
       '@wary-mcp/guard-kit':
         specifier: workspace:*
@@ -332,7 +338,7 @@ importers:
         specifier: ^8.4.6
         version: 8.4.6(@types/node@20.19.43)(esbuild@0.27.7)(jiti@2.7.0)(yaml@2.9.1)
       write-file-atomic:
-        specifier: ^6.0.0
+        specifier: 'catalog:'
         version: 6.0.0
       zod:
         specifier: 'catalog:'
@@ -360,6 +366,9 @@ importers:
       '@modelcontextprotocol/client':
         specifier: 'catalog:'
         version: 2.6.0
+      '@types/write-file-atomic':
+        specifier: 'catalog:'
+        version: 4.0.3
       '@wary-mcp/contract-kit':
         specifier: workspace:*
         version: link:../../packages/contract-kit
@@ -381,6 +390,9 @@ importers:
       standardwebhooks:
         specifier: ^1.0.0
         version: 1.4.2
+      write-file-atomic:
+        specifier: 'catalog:'
+        version: 6.0.0
       zod:
         specifier: 'catalog:'
         version: 4.6.7
@@ -455,6 +467,9 @@ importers:
       proper-lockfile:
         specifier: ^4.1.2
         version: 4.1.2
+      write-file-atomic:
+        specifier: 'catalog:'
+        version: 6.0.0
       zod:
         specifier: 'catalog:'
         version: 4.6.7
@@ -465,6 +480,9 @@ importers:
       '@types/proper-lockfile':
         specifier: ^4.1.4
         version: 4.1.4
+      '@types/write-file-atomic':
+        specifier: 'catalog:'
+        version: 4.0.3
       '@wary-mcp/sqlite-store':
         specifier: workspace:*
         version: link:../sqlite-store

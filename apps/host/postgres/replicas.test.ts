@@ -1,6 +1,5 @@
 import { once } from 'node:events';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
-import http from 'node:http';
 import { connect as connectSocket, createServer } from 'node:net';
 import { join } from 'node:path';
 import { sql } from 'kysely';
@@ -9,6 +8,7 @@ import { startPostgres } from '../../../tooling/testing/postgres.js';
 import { withDatabase } from '../src/store/database.js';
 import { connect } from '../test/clients.js';
 import { awkward, scratchFolder, setUp, unfence } from '../test/helpers.js';
+import { startRelay } from '../test/relay.js';
 import { ask, callTool } from '../test/requests.js';
 
 /** Replicas share the policy and the database, and nothing else. */
@@ -83,17 +83,9 @@ test('an approval granted on one replica and raced on both runs once', async () 
 test.each(['2025-11-25', '2026-07-28'])('a client of %s needs no sticky routing', async (revision) => {
   const { wary, token, one, two } = await team({ private: ['search'], sends: ['echo'] });
   let requests = 0;
-  const balancer = http.createServer((request, response) => {
-    const { method, headers, url } = request;
-    const onward = http.request((requests++ % 2 ? one : two).origin + url, { method, headers }, (answer) =>
-      answer.pipe(response.writeHead(answer.statusCode, answer.headers)),
-    );
-    request.pipe(onward.on('error', () => response.destroy()));
-  });
-  await once(balancer.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => balancer.close().closeAllConnections());
+  const balancer = await startRelay(() => ({ origin: (requests++ % 2 ? one : two).origin }));
 
-  const served = { origin: `http://127.0.0.1:${balancer.address().port}`, tokens: { client: token } };
+  const served = { origin: balancer, tokens: { client: token } };
   const { names, call } = await connect(wary, { revision, door: 'http' }, served);
   const echo = async () => unfence((await call('x_echo', { text: 'hello' })).content[0].text);
   expect([await names(), await echo(), await echo()]).toEqual([expect.arrayContaining(['x_echo']), 'hello', 'hello']);

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, readlinkSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { connect } from './clients.js';
@@ -72,4 +72,16 @@ test('a pinned tool that goes, or becomes unusable, fails the check', async () =
       stdout: expect.stringContaining('no longer offered'),
     });
   }
+});
+
+test('a lock file that is a link, as among dotfiles, stays one', async () => {
+  const wary = setUp({ x: rogue({ tools: [act('Reads a page.')] }) });
+  const kept = join(wary.folder, 'dotfiles.json');
+  writeFileSync(kept, '{"version": 1, "servers": {}}');
+  symlinkSync(kept, lockOf(wary));
+  await wary.run(['call', 'x_act']);
+  expect([readlinkSync(lockOf(wary)), readFileSync(kept, 'utf8')]).toEqual([
+    kept,
+    expect.stringContaining('Reads a page.'),
+  ]);
 });

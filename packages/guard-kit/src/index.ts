@@ -5,12 +5,8 @@ export type { HiddenTool } from './catalogue/catalogue.js';
 export type { ExposedTool } from './catalogue/definition.js';
 export { exposedNames } from './catalogue/routes.js';
 export { isSecretName } from './checks/secrets.js';
-export {
-  type CallOptions,
-  createGuard,
-  type Guard,
-  type GuardOptions,
-} from './guard.js';
+export { createGuard } from './create-guard.js';
+export type { CallOptions, Guard, GuardOptions } from './guard.js';
 export type { Drift } from './pins/pins.js';
 export {
   accessSchema,

@@ -1,5 +1,3 @@
-import { renameSync, rmSync, writeFileSync } from 'node:fs';
-
 /** Runs `work` while other processes that want `file` wait, for up to half a minute. A dead holder's lock is broken. */
 export async function withFileLock<Result>(file: string, work: () => Result | Promise<Result>): Promise<Result> {
   const { lock } = (await import('proper-lockfile')).default;
@@ -16,13 +14,7 @@ export async function withFileLock<Result>(file: string, work: () => Result | Pr
   }
 }
 
-/** Readers see the old text or the new, never a part. */
-export function replaceFile(file: string, text: string, mode?: number): void {
-  const draft = `${file}.${process.pid}.draft`;
-  try {
-    writeFileSync(draft, text, { flush: true, mode });
-    renameSync(draft, file);
-  } finally {
-    rmSync(draft, { force: true });
-  }
+/** Readers see the old text or the new, never a part. A link stays a link. */
+export async function replaceFile(file: string, text: string, mode?: number): Promise<void> {
+  await (await import('write-file-atomic')).default(file, text, { mode });
 }

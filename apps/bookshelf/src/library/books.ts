@@ -12,6 +12,7 @@ import { markEdited } from '../store/provenance.js';
 import { indexBook } from '../store/search.js';
 import type { Store } from '../store/tables.js';
 import { localDay, now } from './clock.js';
+import { uniqueBy } from './lists.js';
 import { anyBook, liveBook } from './lookup.js';
 import { pageOfPublicNotes, storeNote } from './notes.js';
 import { applyReport } from './reading.js';
@@ -96,10 +97,8 @@ function applyPatch(book: BookFields, patch: BookPatch, assumedDay: string | und
 }
 
 function applyTags(current: string[], { tags = current, addTags = [], removeTags = [] }: BookPatch): string[] {
-  const byKey = new Map<string, string>();
-  for (const tag of [...tags, ...addTags]) if (!byKey.has(nameKey(tag))) byKey.set(nameKey(tag), tag);
-  for (const tag of removeTags) byKey.delete(nameKey(tag));
-  if (byKey.size > Math.max(MAX_TAGS, current.length))
+  const kept = uniqueBy([...tags, ...addTags], nameKey, removeTags.map(nameKey));
+  if (kept.length > Math.max(MAX_TAGS, current.length))
     throw new Refusal({ type: 'contradiction', detail: `a book has at most ${MAX_TAGS} tags` });
-  return [...byKey.values()];
+  return kept;
 }

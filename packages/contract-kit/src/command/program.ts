@@ -22,9 +22,12 @@ export async function runProgram(program: Command): Promise<void> {
   try {
     await program.parseAsync();
   } catch (error) {
-    if (!(error instanceof CommanderError))
+    // Commander has printed its own message, or the help.
+    if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
+    else {
       tell(`${program.name()}: ${error instanceof Error ? error.message : error}`);
-    process.exitCode = error instanceof CommanderError ? error.exitCode && 2 : error instanceof UsageError ? 2 : 1;
+      process.exitCode = error instanceof UsageError ? 2 : 1;
+    }
   }
 }
 

@@ -86,7 +86,7 @@ async function callServer(
   if (admission && admission.kind !== 'admitted') return refuse.notAdmitted(route, admission);
 
   const reply = await upstream.call(entry, call.args, call);
-  // A forgotten session says that the call did not run. It is the only reason ever to send one again.
+  // A forgotten session says that the call did not run. Besides a 401, it is the only reason to send one again.
   if (reply.kind === 'session_expired' && pass !== 'resend') return callServer(pipeline, route, call, record, 'resend');
   if (reply.kind !== 'result') return refuse.noResult(route, reply, server);
 

@@ -43,7 +43,7 @@ export function changeGrant(
   return withFileLock(file, async () => {
     const before = readGrant(file);
     const after = await change(before);
-    if (after && after !== before) replaceFile(file, `${JSON.stringify(after, null, 2)}\n`, 0o600);
+    if (after && after !== before) await replaceFile(file, `${JSON.stringify(after, null, 2)}\n`, 0o600);
     return after;
   });
 }

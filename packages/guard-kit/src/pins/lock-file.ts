@@ -31,7 +31,7 @@ export async function changeLockFile(file: string, change: (pins: PinnedTools) =
   mkdirSync(dirname(file), { recursive: true });
   // A rename would replace a read-only file, and the lock below would retry for seconds in a read-only folder.
   for (const path of [dirname(file), ...(existsSync(file) ? [file] : [])]) accessSync(path, constants.W_OK);
-  return withFileLock(file, () => {
+  return withFileLock(file, async () => {
     const pins = readLockFile(file);
     change(pins);
     const sorted = (tools: Map<string, ToolDefinition>): unknown[] =>
@@ -39,7 +39,7 @@ export async function changeLockFile(file: string, change: (pins: PinnedTools) =
     const servers = Object.fromEntries(
       [...pins].flatMap(([name, tools]) => (tools.size > 0 ? [[name, sorted(tools)]] : [])),
     );
-    replaceFile(file, `${canonicalJson({ version: 1, servers }, 2)}\n`);
+    await replaceFile(file, `${canonicalJson({ version: 1, servers }, 2)}\n`);
     return pins;
   });
 }

@@ -7,9 +7,12 @@ import {
 } from '@modelcontextprotocol/client';
 import type { Secrets } from '../checks/secrets.js';
 import type { Remote } from '../policy.js';
+import { waitAtMost } from '../wait.js';
 import { cappedFetch } from './capped-fetch.js';
 import { loggedInFetch } from './logged-in-fetch.js';
 import { type LostReply, lostReply } from './lost-reply.js';
+
+const GOODBYE_MS = 500;
 
 /** The SDK's Streamable HTTP transport, made to fail a request at once when its reply is too large or cut off. */
 export class HttpTransport implements Transport {
@@ -59,7 +62,7 @@ export class HttpTransport implements Transport {
 
   async close(): Promise<void> {
     const goodbye = this.#http.terminateSession().catch(() => {});
-    await Promise.race([goodbye, new Promise((resolve) => setTimeout(resolve, 500).unref())]);
+    await waitAtMost(goodbye, GOODBYE_MS);
     await this.#http.close();
   }
 

@@ -4,6 +4,7 @@ import type { JsonObject } from '../json.js';
 import type { ResolvedServer } from '../policy.js';
 import { label } from '../text/printable.js';
 import { Diagnostics } from '../transports/diagnostics.js';
+import { waitAtMost } from '../wait.js';
 import type { Warn } from '../warning.js';
 import { Connection } from './connection.js';
 import { Failure, loginFailure, takesLogin, toFailure } from './failure.js';
@@ -11,7 +12,6 @@ import type { LegacyMemory } from './legacy-memory.js';
 import type { Listing } from './list-tools.js';
 import { endingOf, negotiate } from './negotiate.js';
 import type { CallControls, Reply } from './send-call.js';
-import { waitAtMost } from './wait.js';
 
 export type UpstreamState =
   | { kind: 'disabled' }

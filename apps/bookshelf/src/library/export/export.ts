@@ -7,8 +7,8 @@ import { allOrigins, editsOf, importedNotesOf, libraryId } from '../../store/pro
 import { findShelves } from '../../store/shelves.js';
 import { countNotes } from '../../store/stats.js';
 import type { Store } from '../../store/tables.js';
-import { grouped } from '../grouped.js';
 import { noteDigest, ownKey } from '../import/identity.js';
+import { grouped } from '../lists.js';
 import { csv } from './csv.js';
 import { json } from './json.js';
 import type { WholeBook } from './layout.js';

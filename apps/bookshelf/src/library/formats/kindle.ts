@@ -1,5 +1,6 @@
 import { dateReader, type ImportReport, newReport } from '@wary-mcp/sqlite-store/csv';
 import { type Details, type IncomingNote, KINDLE } from '../../model/incoming.js';
+import { grouped } from '../lists.js';
 import { type Clipping, DESCRIPTION, readClipping } from './clipping.js';
 import { lastBracket, namesIn, splitTitle, tidy } from './names.js';
 import type { ReadFile } from './read-result.js';
@@ -20,18 +21,14 @@ export function isClippings(start: string): boolean {
 export function readClippings(text: string): ReadFile {
   const report = newReport(KINDLE, 0);
   const readDate = dateReader(() => [], 'dmy');
-  const byHeading = new Map<string, Clipping[]>();
+  const all: Clipping[] = [];
   for (const { row, lines } of entriesOf(text)) {
     report.rows++;
     const clipping = readClipping(lines, row, readDate);
-    if (typeof clipping === 'string') {
-      report.skipped.push({ row, reason: clipping });
-      continue;
-    }
-    const { heading } = clipping;
-    byHeading.get(heading)?.push(clipping) ?? byHeading.set(heading, [clipping]);
+    if (typeof clipping === 'string') report.skipped.push({ row, reason: clipping });
+    else all.push(clipping);
   }
-  const books = [...byHeading].map(([heading, clippings]) => ({
+  const books = [...grouped(all, ({ heading }) => heading)].map(([heading, clippings]) => ({
     row: clippings[0]?.row ?? 0,
     details: detailsOf(heading),
     notes: lastVersions(clippings, report),

@@ -1,5 +1,6 @@
 import type { Details } from '../../model/incoming.js';
 import { nameKey } from '../../model/words.js';
+import { uniqueBy } from '../lists.js';
 
 // Titles, series, authors and tags, as exports write them.
 
@@ -52,7 +53,5 @@ function givenNameFirst(name: string): string {
 
 /** Without repeats, in any letter case. */
 export function distinct(names: string[], keyOf: (name: string) => string = nameKey): string[] {
-  if (names.length < 2) return names;
-  const seen = new Set<string>();
-  return names.filter((name) => seen.size < seen.add(keyOf(name)).size);
+  return names.length < 2 ? names : uniqueBy(names, keyOf);
 }

@@ -4,7 +4,7 @@ import { allBookNames, type BookName, bookStates } from '../../store/books.js';
 import { titleKey } from '../../store/keys.js';
 import { allOrigins, libraryId, type StoredOrigin } from '../../store/provenance.js';
 import type { Store } from '../../store/tables.js';
-import { grouped } from '../grouped.js';
+import { grouped } from '../lists.js';
 import { type Entry, hasSourceId, ownKey, workDigest } from './identity.js';
 
 export interface Match {

@@ -1,6 +1,7 @@
 import type { IncomingNote } from '../../model/incoming.js';
 import type { NewNoteRow, NoteRow } from '../../store/notes.js';
 import type { ImportedNote } from '../../store/provenance.js';
+import { uniqueBy } from '../lists.js';
 import { noteDigest } from './identity.js';
 
 /** What becomes of a note in a file: it is here or has been, it is new, or it is a newer text for one that is here. */
@@ -38,10 +39,8 @@ export function noteRow(book_id: number, note: IncomingNote, now: string): NewNo
 
 /** What to remember of a book's notes, earlier versions too, beyond what is remembered already. */
 export function memoryOf(book_id: number, notes: IncomingNote[], remembered: Iterable<string>): ImportedNote[] {
-  const seen = new Set(remembered);
-  return notes
-    .flatMap((note) =>
-      [note, ...(note.earlier ?? [])].map((each) => ({ book_id, digest: noteDigest(each), slot: note.slot ?? null })),
-    )
-    .filter(({ digest }) => seen.size < seen.add(digest).size);
+  const all = notes.flatMap((note) =>
+    [note, ...(note.earlier ?? [])].map((each) => ({ book_id, digest: noteDigest(each), slot: note.slot ?? null })),
+  );
+  return uniqueBy(all, ({ digest }) => digest, remembered);
 }

@@ -3,6 +3,7 @@ import type { Read } from '../../model/book.js';
 import { type IncomingBook, KINDLE, type Reading } from '../../model/incoming.js';
 import { MAX_READS } from '../../model/inputs.js';
 import { distinct } from '../formats/names.js';
+import { uniqueBy } from '../lists.js';
 import { type Entry, entryOf, latestDayIn, noteDigest } from './identity.js';
 
 /** One entry a book. A reading log has a row for each read, and BookWyrm one for each shelf. */
@@ -17,7 +18,8 @@ export function entriesOf(books: IncomingBook[], report: ImportReport): Entry[] 
       byKey.set(entry.origin.key, entry);
       continue;
     }
-    repeats.get(first)?.push(book) ?? repeats.set(first, [first.book, book]);
+    if (!repeats.has(first)) repeats.set(first, [first.book]);
+    repeats.get(first)?.push(book);
     if (report.format !== KINDLE)
       report.skipped.push({
         row: book.row,
@@ -31,10 +33,10 @@ export function entriesOf(books: IncomingBook[], report: ImportReport): Entry[] 
 function join(first: IncomingBook, all: IncomingBook[]): IncomingBook {
   const details = all.flatMap((book) => Object.entries(book.details).filter(([, value]) => value !== undefined));
   const reviews = distinct(all.flatMap((book) => book.details.review ?? []));
-  const seen = new Set<string>();
-  const notes = all
-    .flatMap((book) => book.notes)
-    .filter((note) => note.kind === 'highlight' || seen.size < seen.add(noteDigest(note)).size);
+  const notes = uniqueBy(
+    all.flatMap((book) => book.notes),
+    (note) => (note.kind === 'highlight' ? note : noteDigest(note)),
+  );
   return {
     ...first,
     details: { ...first.details, ...Object.fromEntries(details), review: reviews.join('\n\n') || undefined },

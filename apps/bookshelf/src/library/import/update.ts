@@ -15,7 +15,7 @@ import {
 } from '../../store/provenance.js';
 import { indexBook } from '../../store/search.js';
 import { replaceBook } from '../books.js';
-import { grouped } from '../grouped.js';
+import { grouped } from '../lists.js';
 import { updateNote } from '../notes.js';
 import { type Entry, hasSourceId } from './identity.js';
 import type { Match } from './match.js';

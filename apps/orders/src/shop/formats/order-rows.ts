@@ -25,7 +25,9 @@ export function ordersOf(
       continue;
     }
     const ours = idFor(unformatted(id));
-    byId.get(ours)?.push(row) ?? byId.set(ours, [row]);
+    const earlier = byId.get(ours);
+    if (earlier) earlier.push(row);
+    else byId.set(ours, [row]);
   }
   report.rows = byId.size + report.skipped.length;
 

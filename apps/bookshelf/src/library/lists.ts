@@ -9,3 +9,12 @@ export function grouped<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) =>
   }
   return groups;
 }
+
+/** The first item with each key, unless that key is among those `known` already. */
+export function uniqueBy<Item>(items: Item[], keyOf: (item: Item) => unknown, known: Iterable<unknown> = []): Item[] {
+  const seen = new Set(known);
+  return items.filter((item) => {
+    const key = keyOf(item);
+    return !seen.has(key) && seen.add(key);
+  });
+}
