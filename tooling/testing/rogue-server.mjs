@@ -1,6 +1,6 @@
 // A stdio server with no SDK under it, so that it can break the protocol in ways that an SDK would not allow.
 // Its one argument is JSON that says how; a call's `do` argument picks one of the actions below.
-import { appendFileSync, existsSync } from 'node:fs';
+import { appendFileSync, closeSync, existsSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 
@@ -19,6 +19,12 @@ const actions = {
   repeat: ({ unit = 'x', times }) => text(unit.repeat(times)),
   raw: ({ line }, id) => new Promise(() => process.stdout.write(`${line.replace('ID', id)}\n`)),
   exit: () => process.exit(3),
+  closeInput() {
+    process.stdin.destroy();
+    closeSync(0);
+    setTimeout(() => process.exit(), 60_000);
+    return text('Closed.');
+  },
   hang: () => new Promise(() => {}),
   setTools({ tools }) {
     pages = { first: { tools } };

@@ -48,6 +48,20 @@ test('a name that is taken or reserved, and a limit that names nothing, are refu
   ]);
 });
 
+test("a token's limit also holds for an unusual call, which takes the SDK's path", async () => {
+  const wary = setUp({ x: awkward() });
+  const host = await wary.serve();
+  const token = await add(wary, 'ann', '--tool', 'x_search');
+  const inBatch = async (name) => {
+    const batch = [{ jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name, arguments: {} } }];
+    return (await ask(host, token, '/mcp', batch, { accept: 'application/json, text/event-stream' })).text;
+  };
+  expect([await inBatch('x_search'), await inBatch('x_echo')]).toEqual([
+    expect.stringContaining('Found by awkward.'),
+    expect.stringContaining('no tool of this name'),
+  ]);
+});
+
 test.each(['2025-11-25', '2026-07-28'])(
   'to a limited token, the rest does not exist, in %s and in chat',
   async (revision) => {

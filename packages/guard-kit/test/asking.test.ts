@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { afterEach, expect, test, vi } from 'vitest';
 import { decideCall, pendingCalls, revokeApprovals } from '../dist/ledger/index.js';
 import { awkwardInProcess } from '../dist/testing/index.js';
-import { guardOf, openLedger } from './helpers.js';
+import { guardOf, openLedger, rogue, tool } from './helpers.js';
 
 afterEach(() => vi.useRealTimers());
 
@@ -76,6 +76,25 @@ test("an approval is one caller's, requests are bounded, and their arguments go 
 
   skip(900_001);
   expect([await pendingCalls(db), await db.selectFrom('requested_calls').selectAll().execute()]).toEqual([[], []]);
+});
+
+test("an approval is for the server's entry as it was", async () => {
+  const { guard, db } = await guardOf({ x: { ...rogue(), ask: ['act'] } });
+  await decideCall(db, (await guard.call('x_act')).approvalId, 'approve', 'ann');
+  const edited = await guardOf({ x: { ...rogue(), ask: ['act'], env: { STAGE: 'production' } } }, { db });
+  expect([(await edited.guard.call('x_act')).outcome, (await guard.call('x_act')).outcome]).toEqual([
+    'approval_required',
+    'ok',
+  ]);
+});
+
+test("an approval is for the tool's definition as it was, even where no pin holds that", async () => {
+  const tools = [tool('act'), tool('change')];
+  const { guard, db } = await guardOf({ x: { ...rogue({ tools }), allow: ['change'], ask: ['act'], pin: false } });
+  await decideCall(db, (await guard.call('x_act')).approvalId, 'approve', 'ann');
+  await guard.call('x_change', { do: 'setTools', tools: [tool('act', { description: 'Now it deletes.' })] });
+  await expect.poll(async () => JSON.stringify(await guard.listTools())).toContain('Now it deletes.');
+  expect((await guard.call('x_act')).outcome).toBe('approval_required');
 });
 
 test.each([

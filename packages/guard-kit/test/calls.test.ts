@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
 import { describe, expect, test } from 'vitest';
-import { listCalls } from '../dist/ledger/index.js';
+import { decideCall, listCalls } from '../dist/ledger/index.js';
 import { awkwardInProcess } from '../dist/testing/index.js';
 import { callJson, EVERY_ROUTE, guardOf, unfence } from './helpers.js';
 
@@ -107,6 +107,18 @@ describe('the audit of a call', () => {
 
     await sql`drop trigger fail`.execute(db);
     expect((await callJson(guard, 'x_received')).calls).toEqual({ received: 1 });
+  });
+
+  test('comes first for a private call and an approved one too, and the approval is not spent', async () => {
+    const lists = { allow: ['search', 'received'], private: ['search'], ask: ['echo'] };
+    const { guard, db } = await guardOf({ x: { ...awkwardInProcess(), ...lists } });
+    await decideCall(db, (await guard.call('x_echo')).approvalId, 'approve', 'ann');
+    await failInserts(db, 'attempt');
+    for (const name of ['x_search', 'x_echo']) expect((await guard.call(name)).outcome).toBe('unavailable');
+
+    await sql`drop trigger fail`.execute(db);
+    expect((await callJson(guard, 'x_received')).calls).toEqual({ received: 1 });
+    expect((await guard.call('x_echo')).outcome).toBe('ok');
   });
 
   test('does not withhold a result whose outcome cannot be recorded', async () => {

@@ -17,6 +17,14 @@ describe('the allowlist', () => {
     },
   );
 
+  test('"hide" wins over "allow" and "ask", and a name in another letter case reaches nothing', async () => {
+    const lists = { allow: ['echo', 'received'], ask: ['search'], hide: ['echo', 'search'] };
+    const { guard } = await guardOf({ x: { ...awkwardInProcess(), ...lists } });
+    expect(await toolNames(guard)).toEqual(['x_received', 'wary_read_more']);
+    for (const name of ['x_echo', 'x_search', 'X_RECEIVED']) expect((await guard.call(name)).outcome).toBe('denied');
+    expect((await callJson(guard, 'x_received')).calls).toEqual({ received: 1 });
+  });
+
   test('a hidden tool is refused in the same words as an unknown one, and the audit tells them apart', async () => {
     const { guard, db } = await guardOf({ x: { ...awkwardInProcess(), allow: ['received'] } });
     await guard.listTools();

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
-import { createServer } from 'node:http';
+import { createServer, request as httpRequest } from 'node:http';
+import { text } from 'node:stream/consumers';
 import { toNodeHandler } from '@modelcontextprotocol/node';
 import { createMcpHandler, fromJsonSchema, McpServer } from '@modelcontextprotocol/server';
 import { expect, onTestFinished, test } from 'vitest';
@@ -25,6 +26,30 @@ test('G10: a forgotten session is renewed, and each call runs and is audited onc
   expect(results.map(({ text }) => unfence(text))).toEqual(['a', 'b', 'c']);
   expect(await listCalls(db)).toHaveLength(3);
   expect((await callJson(guard, 'x_received')).calls.echo).toBe(3);
+});
+
+test.each([
+  [404, 2],
+  [400, 1],
+  [403, 1],
+  [429, 1],
+  [500, 1],
+  [503, 1],
+])('a call that always gets HTTP %i is sent %i time(s)', async (status, times) => {
+  const server = await httpServer({ era: 'legacy' });
+  let sent = 0;
+  const url = await listen(async (request, response) => {
+    const body = await text(request);
+    if (body.includes('tools/call') && ++sent < 5) return response.writeHead(status).end();
+    const { method, headers } = request;
+    httpRequest(server.url, { method, headers }, (answer) =>
+      answer.pipe(response.writeHead(answer.statusCode, answer.headers)),
+    )
+      .on('error', () => response.destroy())
+      .end(body);
+  });
+  const { guard } = await guardOf({ x: { url, allow: ['echo'] } });
+  expect([(await guard.call('x_echo')).outcome, sent]).toEqual(['unavailable', times]);
 });
 
 test('a refused port makes the server unavailable, and tools already known stay listed', async () => {

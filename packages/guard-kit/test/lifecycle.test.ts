@@ -148,3 +148,10 @@ test.runIf(process.platform !== 'win32')('G6: closing ends a stubborn server beh
   await guard.close();
   await expect.poll(() => isRunning(pid), { timeout: 5000 }).toBe(false);
 });
+
+test('a server that closes its input, and lives on, fails one call and is started again', async () => {
+  const { guard } = await guardOf({ x: rogue() });
+  const outcomes = [];
+  for (const args of [{ do: 'closeInput' }, {}, {}]) outcomes.push((await guard.call('x_act', args)).outcome);
+  expect(outcomes).toEqual(['ok', 'unavailable', 'ok']);
+});
