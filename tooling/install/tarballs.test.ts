@@ -1,26 +1,26 @@
 import { execFileSync, spawnSync } from 'node:child_process';
-import { mkdtempSync, readFileSync, realpathSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { readFileSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { beforeAll, expect, test } from 'vitest';
 import { readContract } from '../../packages/contract-kit/dist/testing/index.js';
 import { pnpm, root } from '../bootstrap/pnpm.mjs';
 import { installed, lendSqlite, newUser } from './installed.js';
 
 const LIBRARIES = ['contract-kit', 'guard-kit', 'sqlite-store'];
 const APPS = ['bookshelf', 'orders', 'host'];
-const packed = mkdtempSync(join(tmpdir(), 'wary-packed-'));
-const tarball = (name) => join(packed, `${name}.tgz`);
 const ours = (bin) => join(root, 'node_modules', '.bin', bin);
 
+function tarball(name) {
+  const { version } = JSON.parse(
+    readFileSync(join(root, APPS.includes(name) ? 'apps' : 'packages', name, 'package.json')),
+  );
+  return join(root, 'tarballs', `wary-mcp-${name}-${version}.tgz`);
+}
+
 beforeAll(() => {
-  for (const name of [...LIBRARIES, ...APPS]) {
-    const cwd = join(root, APPS.includes(name) ? 'apps' : 'packages', name);
-    if (pnpm(['pack', '--out', tarball(name)], { cwd, stdio: ['ignore', 'ignore', 2] }) !== 0)
-      throw new Error(`${name} did not pack.`);
-  }
+  if (pnpm(['run', 'pack:all'], { stdio: ['ignore', 'ignore', 2] }) !== 0)
+    throw new Error('The packages did not pack.');
 });
-afterAll(() => rmSync(packed, { recursive: true }));
 
 test.each([...LIBRARIES, ...APPS])('%s packs with a README, a licence and nothing stray', (name) => {
   const files = execFileSync('tar', ['-tzf', tarball(name)], { encoding: 'utf8' })

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { scratchFolder, setUp } from './helpers.js';
 
-test('the demo needs no policy, shows every guard, and leaves nothing behind', async () => {
+test('the demo needs no policy, shows every guard as the README does, and leaves nothing behind', async () => {
   const temporary = scratchFolder();
   const env = { WARY_CONFIG: 'absent.json', WARY_DATA_DIR: temporary, TMPDIR: temporary, TEMP: temporary };
   const { code, stdout } = await setUp({}).run(['demo'], { env });
@@ -12,6 +12,10 @@ test('the demo needs no policy, shows every guard, and leaves nothing behind', a
   expect(stdout).toMatch(
     /Middlemarch.*private_note: approval_required.*flagged.*delete_everything: denied.*search: denied.*echo: approval_required.*4000 of 1000000.*weather.*already cancelled.*head [\da-f]{64}.*Every guard held/s,
   );
+
+  const readme = readFileSync(join(import.meta.dirname, '../../../README.md'), 'utf8');
+  const untimed = (text) => text.replace(/\d+ ms/g, 'ms');
+  expect(untimed(stdout)).toContain(untimed(/```\n(3\. .*?)```/s.exec(readme)[1]));
 });
 
 test('it exits 1 if a guard does not hold', () => {
