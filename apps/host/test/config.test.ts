@@ -31,7 +31,7 @@ test.each([
   ['{"mcpServers": {} "defaults": {}}', 'wary.json:1:19: comma expected'],
   ['{"mcpServers": {"x": {"command": "C:\\Users"}}}', 'a backslash must be doubled'],
   ['{“mcpServers”: {}}', 'straight double quotes'],
-  ['// Nothing yet\n', 'there is no policy here'],
+  ['// Nothing yet\n', 'this file holds no JSON'],
   ['['.repeat(100_000), 'nested too deeply'],
   [Buffer.from('\ufeff{}', 'utf16le'), 'Save it as UTF-8'],
 ])('fault %# is named with its place', (content, message) => expect(() => load(content)).toThrow(message));

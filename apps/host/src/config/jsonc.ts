@@ -18,7 +18,7 @@ function parse(text: string, file: string): unknown {
 
   const errors: ParseError[] = [];
   const root = parseTree(text, errors, { allowTrailingComma: true });
-  if (!root && !errors[1]) return fail(0, 'there is no policy here. The smallest one is {"mcpServers": {}}.');
+  if (!root && !errors[1]) return fail(0, 'this file holds no JSON. If it should say nothing, write {}.');
   if (errors[0]) return fail(errors[0].offset, describe(errors[0], text));
   const repeated = root && findRepeatedKey(root);
   if (repeated) return fail(repeated.offset, `"${repeated.value}" appears twice. Keep one.`);
