@@ -539,6 +539,9 @@ importers:
       csv-parse:
         specifier: 'catalog:'
         version: 7.0.3
+      write-file-atomic:
+        specifier: 'catalog:'
+        version: 6.0.0
     devDependencies:
       '@wary-mcp/orders':
         specifier: workspace:*
