@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { statSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { join } from 'node:path';
+import { loadAddon } from '../../../packages/sqlite-store/src/addon.js';
 import { echo, OPERATOR_TOKEN, type Running, start, wary, waryArgs } from '../gateways.js';
 import { interleave, load, memoryMb } from '../measure.js';
 import { MOCK_SERVER } from '../places.js';
@@ -25,10 +25,7 @@ function manyServers(): object {
 /** Rows of the real size and shape, a second apart. Their hashes are random, since nothing here verifies them. */
 function fillAudit(folder: string, rows: number): void {
   execFileSync(process.execPath, waryArgs(folder, ['tokens', 'list']));
-  const Sqlite = createRequire(import.meta.url)(
-    Number(process.versions.napi) >= 10 ? 'better-sqlite3-prebuilt' : 'better-sqlite3',
-  );
-  const db = new Sqlite(join(folder, 'wary.db'));
+  const db = new (loadAddon())(join(folder, 'wary.db'));
   db.exec(`
     with recursive counting(n) as (select 0 union all select n + 1 from counting limit ${rows})
     insert into audit (chain, seq, at, id, event, actor, scope, subject, outcome, detail, hash)
