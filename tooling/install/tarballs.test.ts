@@ -59,11 +59,10 @@ test.each([
   const [{ identifier, packageArguments = [] }] = JSON.parse(
     readFileSync(join(root, 'apps', name, 'server.json')),
   ).packages;
-  const { tools } = await readContract({
-    command: 'npx',
-    args: ['--offline', `--prefix=${cwd}`, identifier, ...packageArguments.map(({ value }) => value)],
-    env: { ...env, WARY_CONFIG: join(cwd, 'policy.json') },
-  });
+  const npx = ['npx', '--offline', identifier, ...packageArguments.map(({ value }) => value)];
+  // What the npm that runs this test has put in the environment would mislead another.
+  const variables = Object.entries({ ...env, WARY_CONFIG: join(cwd, 'policy.json') }).map((pair) => pair.join('='));
+  const { tools } = await readContract({ command: 'env', args: ['-i', ...variables, ...npx], cwd });
   expect(tools.map(({ name }) => name)).toContain(tool);
 });
 
