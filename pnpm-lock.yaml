@@ -27,9 +27,6 @@ catalogs:
     '@modelcontextprotocol/server-memory':
       specifier: 2026.8.31
       version: 2026.8.31
-    '@types/write-file-atomic':
-      specifier: ^4.0.3
-      version: 4.0.3
     ai:
       specifier: ^6.0.347
       version: 6.0.347
@@ -66,9 +63,6 @@ catalogs:
     lru-cache:
       specifier: ^11.2.0
       version: 11.6.9
-    write-file-atomic:
-      specifier: ^6.0.0
-      version: 6.0.0
     zod:
       specifier: ^4.6.7
       version: 4.6.7
@@ -289,9 +283,6 @@ importers:
       '@types/pg':
         specifier: ^8.23.1
         version: 8.23.1
-      '@types/write-file-atomic':
-        specifier: 'catalog:'
-        version: 4.0.3
       '@wary-mcp/guard-kit':
         specifier: workspace:*
         version: link:../../packages/guard-kit
@@ -337,9 +328,6 @@ importers:
       vite:
         specifier: ^8.4.6
         version: 8.4.6(@types/node@20.19.43)(esbuild@0.27.7)(jiti@2.7.0)(yaml@2.9.1)
-      write-file-atomic:
-        specifier: 'catalog:'
-        version: 6.0.0
       zod:
         specifier: 'catalog:'
         version: 4.6.7
@@ -366,9 +354,6 @@ importers:
       '@modelcontextprotocol/client':
         specifier: 'catalog:'
         version: 2.6.0
-      '@types/write-file-atomic':
-        specifier: 'catalog:'
-        version: 4.0.3
       '@wary-mcp/contract-kit':
         specifier: workspace:*
         version: link:../../packages/contract-kit
@@ -390,9 +375,6 @@ importers:
       standardwebhooks:
         specifier: ^1.0.0
         version: 1.4.2
-      write-file-atomic:
-        specifier: 'catalog:'
-        version: 6.0.0
       zod:
         specifier: 'catalog:'
         version: 4.6.7
@@ -467,9 +449,6 @@ importers:
       proper-lockfile:
         specifier: ^4.1.2
         version: 4.1.2
-      write-file-atomic:
-        specifier: 'catalog:'
-        version: 6.0.0
       zod:
         specifier: 'catalog:'
         version: 4.6.7
@@ -480,9 +459,6 @@ importers:
       '@types/proper-lockfile':
         specifier: ^4.1.4
         version: 4.1.4
-      '@types/write-file-atomic':
-        specifier: 'catalog:'
-        version: 4.0.3
       '@wary-mcp/sqlite-store':
         specifier: workspace:*
         version: link:../sqlite-store
@@ -539,9 +515,6 @@ importers:
       csv-parse:
         specifier: 'catalog:'
         version: 7.0.3
-      write-file-atomic:
-        specifier: 'catalog:'
-        version: 6.0.0
     devDependencies:
       '@wary-mcp/orders':
         specifier: workspace:*
@@ -1546,9 +1519,6 @@ packages:
   '@types/retry@0.12.5':
     resolution: {integrity: sha512-3xSjTp3v03X/lSQLkczaN9UIEwJMoMCA1+Nb5HfbJEQWogdeQIyVtTvxPXDQjZ5zws8rFQfVfRdz03ARihPJgw==}
 
-  '@types/write-file-atomic@4.0.3':
-    resolution: {integrity: sha512-qdo+vZRchyJIHNeuI1nrpsLw+hnkgqP/8mlaN6Wle/NKhydHmUN9l4p3ZE8yP90AJNJW4uB8HQhedb4f1vNayQ==}
-
   '@vercel/oidc@3.2.0':
     resolution: {integrity: sha512-UycprH3T6n3jH0k44NHMa7pnFHGu/N05MjojYr+Mc6I7obkoLIJujSWwin1pCvdy/eOxrI/l3uDLQsmcrOb4ug==}
     engines: {node: '>= 20'}
@@ -2253,10 +2223,6 @@ packages:
 
   immediate@3.0.6:
     resolution: {integrity: sha512-XXOFtyqDjNDAQxVfYxuF7g9Il/IbWmmlQg2MYKOH8ExIT1qg6xc4zyS3HaEEATgs1btfzxq15ciUiY7gjSXRGQ==}
-
-  imurmurhash@0.1.4:
-    resolution: {integrity: sha512-JmXMZ6wuvDmLiHEml9ykzqO6lwFbof0GG4IkcGaENdCRDDmMVnny7s5HsIgHCbaq0w2MyPhDqkhTUgS2LU2PHA==}
-    engines: {node: '>=0.8.19'}
 
   inherits@2.0.4:
     resolution: {integrity: sha512-k/vGaX4/Yla3WzyMCvTQOXYeIHvqOKtnqBduzTHpzpQZzAskKMhZ2K+EnBiSM9zGSoIFeMpXKxa4dYeZIQqewQ==}
@@ -3446,10 +3412,6 @@ packages:
   wrappy@1.0.2:
     resolution: {integrity: sha512-l4Sp/DRseor9wL6EvV2+TuQn63dMkPjZ/sp9XkghTEbV9KlPS1xUsZ3u7/IQO4wxtcFB4bgpQPRcR3QCvezPcQ==}
 
-  write-file-atomic@6.0.0:
-    resolution: {integrity: sha512-GmqrO8WJ1NuzJ2DrziEI2o57jKAVIQNf8a18W3nCYU3H7PNWqCCVTeH6/NQE93CIllIgQS98rrmVkYgTX9fFJQ==}
-    engines: {node: ^18.17.0 || >=20.5.0}
-
   wsl-utils@1.0.1:
     resolution: {integrity: sha512-c16PKLIRxBYpR3jSWsdS7SFp0COm5SOQdiFjY818dYFHJbMGuLBszpF07LBWmOS1uzrHa9VGdynsEgoeKy0oOQ==}
     engines: {node: '>=20'}
@@ -4433,10 +4395,6 @@ snapshots:
 
   '@types/retry@0.12.5': {}
 
-  '@types/write-file-atomic@4.0.3':
-    dependencies:
-      '@types/node': 20.19.43
-
   '@vercel/oidc@3.2.0': {}
 
   '@vitest/expect@4.1.12':
@@ -5186,8 +5144,6 @@ snapshots:
   ignore@7.0.5: {}
 
   immediate@3.0.6: {}
-
-  imurmurhash@0.1.4: {}
 
   inherits@2.0.4: {}
 
@@ -6304,11 +6260,6 @@ snapshots:
       strip-ansi: 6.0.1
 
   wrappy@1.0.2: {}
-
-  write-file-atomic@6.0.0:
-    dependencies:
-      imurmurhash: 0.1.4
-      signal-exit: 4.1.0
 
   wsl-utils@1.0.1:
     dependencies:

@@ -16,7 +16,6 @@ catalog:
   "@modelcontextprotocol/server-everything": 2026.8.31
   "@modelcontextprotocol/server-filesystem": 2026.8.31
   "@modelcontextprotocol/server-memory": 2026.8.31
-  "@types/write-file-atomic": ^4.0.3
   ai: ^6.0.347
   better-sqlite3: ^12.11.1
   better-sqlite3-prebuilt: npm:better-sqlite3@^13.2.0
@@ -29,5 +28,4 @@ catalog:
   iconv-lite: ^1.1.0
   kysely: ^0.28.21
   lru-cache: ^11.2.0
-  write-file-atomic: ^6.0.0
   zod: ^4.6.7

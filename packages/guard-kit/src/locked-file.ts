@@ -13,8 +13,3 @@ export async function withFileLock<Result>(file: string, work: () => Result | Pr
     await release();
   }
 }
-
-/** Readers see the old text or the new, never a part. A link stays a link. */
-export async function replaceFile(file: string, text: string, mode?: number): Promise<void> {
-  await (await import('write-file-atomic')).default(file, text, { mode });
-}

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import writeFileAtomic from 'write-file-atomic';
+import { replaceFile } from '@wary-mcp/guard-kit/door';
 import { parsePolicy } from '../config/load.js';
 import { type Locations, secretsFileOf } from '../config/locations.js';
 import { readText } from '../config/read-text.js';
@@ -12,7 +12,7 @@ const BOM = '\ufeff';
 export function save(file: string, text: string, mode = existsSync(file) ? undefined : 0o600): void {
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   const mark = existsSync(file) && readFileSync(file, 'utf8').startsWith(BOM) ? BOM : '';
-  writeFileAtomic.sync(file, mark + text, { mode });
+  replaceFile(file, mark + text, mode);
 }
 
 /** Never leaves a policy that cannot be read. */

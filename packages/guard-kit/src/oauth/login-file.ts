@@ -6,7 +6,8 @@ import type {
   OAuthClientInformationMixed,
   OAuthTokens,
 } from '@modelcontextprotocol/client';
-import { replaceFile, withFileLock } from '../locked-file.js';
+import { withFileLock } from '../locked-file.js';
+import { replaceFile } from '../replace-file.js';
 
 /** What one issuer has granted for one server. Its client and its refresh token go to that issuer alone. */
 export interface Grant {
@@ -43,7 +44,7 @@ export function changeGrant(
   return withFileLock(file, async () => {
     const before = readGrant(file);
     const after = await change(before);
-    if (after && after !== before) await replaceFile(file, `${JSON.stringify(after, null, 2)}\n`, 0o600);
+    if (after && after !== before) replaceFile(file, `${JSON.stringify(after, null, 2)}\n`, 0o600);
     return after;
   });
 }

@@ -2,7 +2,8 @@ import { accessSync, constants, existsSync, mkdirSync, readFileSync } from 'node
 import { dirname } from 'node:path';
 import { canonicalJson, type ToolDefinition } from '@wary-mcp/contract-kit/definition';
 import * as z from 'zod';
-import { replaceFile, withFileLock } from '../locked-file.js';
+import { withFileLock } from '../locked-file.js';
+import { replaceFile } from '../replace-file.js';
 
 /** Pinned definitions, by server and then by the server's own name for the tool. */
 export type PinnedTools = Map<string, Map<string, ToolDefinition>>;
@@ -31,7 +32,7 @@ export async function changeLockFile(file: string, change: (pins: PinnedTools) =
   mkdirSync(dirname(file), { recursive: true });
   // A rename would replace a read-only file, and the lock below would retry for seconds in a read-only folder.
   for (const path of [dirname(file), ...(existsSync(file) ? [file] : [])]) accessSync(path, constants.W_OK);
-  return withFileLock(file, async () => {
+  return withFileLock(file, () => {
     const pins = readLockFile(file);
     change(pins);
     const sorted = (tools: Map<string, ToolDefinition>): unknown[] =>
@@ -39,7 +40,7 @@ export async function changeLockFile(file: string, change: (pins: PinnedTools) =
     const servers = Object.fromEntries(
       [...pins].flatMap(([name, tools]) => (tools.size > 0 ? [[name, sorted(tools)]] : [])),
     );
-    await replaceFile(file, `${canonicalJson({ version: 1, servers }, 2)}\n`);
+    replaceFile(file, `${canonicalJson({ version: 1, servers }, 2)}\n`);
     return pins;
   });
 }

@@ -1,0 +1,20 @@
+import { chmodSync, chownSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+
+/**
+ * Readers see the old text or the new, never a part. A link stays a link, and a file keeps its owner and, unless `mode` is
+ * given, its permissions. write-file-atomic ignores a short write, so on a full disk it would put half a file in place.
+ */
+export function replaceFile(path: string, text: string, mode?: number): void {
+  const old = statSync(path, { throwIfNoEntry: false });
+  const file = old ? realpathSync(path) : path;
+  const draft = `${file}.${process.pid}.draft`;
+  try {
+    writeFileSync(draft, text, { flush: true, mode: mode ?? old?.mode });
+    // The umask has had its say in the mode above.
+    if (old) chmodSync(draft, mode ?? old.mode);
+    if (old && process.getuid?.() === 0) chownSync(draft, old.uid, old.gid);
+    renameSync(draft, file);
+  } finally {
+    rmSync(draft, { force: true });
+  }
+}
