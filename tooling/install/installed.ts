@@ -7,11 +7,11 @@ import { scratchFolder } from '../testing/scratch.js';
 
 export const QUIETLY = ['--no-audit', '--no-fund', '--loglevel=error'];
 
-/** An empty project, with a home of its own. `bin` is where its commands will be. */
-export function newUser(bin = 'node_modules/.bin') {
+/** An empty project, with a home of its own. */
+export function newUser() {
   const cwd = scratchFolder();
   writeFileSync(join(cwd, 'package.json'), '{ "type": "module", "private": true }');
-  const env = { PATH: `${join(cwd, bin)}:${process.env.PATH}`, HOME: cwd };
+  const env = { PATH: `${join(cwd, 'node_modules/.bin')}:${process.env.PATH}`, HOME: cwd };
   return {
     cwd,
     env,

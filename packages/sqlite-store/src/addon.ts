@@ -2,11 +2,18 @@ import { createRequire } from 'node:module';
 import type Sqlite from 'better-sqlite3';
 import { StoreError } from './errors.js';
 
+let addon: typeof Sqlite | undefined;
+
+export function loadAddon(): typeof Sqlite {
+  addon ??= requireAddon();
+  return addon;
+}
+
 /**
  * better-sqlite3 13 ships prebuilt binaries but crashes before Node-API 10. Version 12 runs on Node 20. Both are
  * optional dependencies, so that the unused one cannot fail an install.
  */
-export function loadAddon(): typeof Sqlite {
+function requireAddon(): typeof Sqlite {
   const name = Number(process.versions.napi) >= 10 ? 'better-sqlite3-prebuilt' : 'better-sqlite3';
   try {
     const Database: typeof Sqlite = createRequire(import.meta.url)(name);
